@@ -1,0 +1,1 @@
+//! Says why a Terraform apply is stuck.

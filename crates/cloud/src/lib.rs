@@ -1,0 +1,1 @@
+//! The network path to a host, as a configuration describes it.

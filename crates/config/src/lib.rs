@@ -1,0 +1,1 @@
+//! Evaluation of a Terraform configuration with unknown values.

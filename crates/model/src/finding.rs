@@ -1,0 +1,196 @@
+//! A conclusion about a resource or a run.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{Hop, Millis};
+
+/// What kind of fault a finding names. `docs/findings.md` has a row for each.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    TS,
+    strum::Display,
+    strum::EnumIter,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[ts(export)]
+pub enum Code {
+    HostEmpty,
+    HostMalformed,
+    PrivateKeyUnusable,
+    NoCredentials,
+    AgentUnavailable,
+    TimeoutIgnored,
+    ScriptCrlf,
+    DnsFailed,
+    PortSilent,
+    PortRefused,
+    HostUnreachable,
+    OtherAddressAnswers,
+    WrongProtocol,
+    HandshakeStalled,
+    AlgorithmMismatch,
+    HostKeyMismatch,
+    AuthRejected,
+    AuthMethodRefused,
+    KeyNotInstalled,
+    WrongUser,
+    TooManyAgentKeys,
+    ForwardingRefused,
+    ProxyRefused,
+    TlsFailed,
+    SshConfigIgnored,
+    ScpMissing,
+    ScriptNotExecutable,
+    WaitingAtPrompt,
+    PackageLock,
+    ConnectionLost,
+    ScriptFailed,
+    FirewallBlocks,
+    NoRoute,
+    NoPublicAddress,
+    PathWaitsOnProvisioner,
+    PathNotOrdered,
+    ReadyTooLate,
+    ParallelismStarved,
+    ProviderStalled,
+    StateLockWait,
+}
+
+impl Code {
+    /// Whether the code only says what was seen, so that another finding may explain it.
+    pub fn is_symptom(self) -> bool {
+        matches!(
+            self,
+            Self::DnsFailed
+                | Self::PortSilent
+                | Self::PortRefused
+                | Self::HostUnreachable
+                | Self::HandshakeStalled
+                | Self::AuthRejected
+                | Self::ScriptFailed
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[ts(export)]
+pub enum Verdict {
+    /// Normal for a booting machine.
+    Transient,
+    /// The evidence points here, but part of it is unknown.
+    Likely,
+    /// Waiting cannot fix it, or it has already ended the provisioner.
+    Certain,
+}
+
+/// A line of the configuration.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Source {
+    /// Relative to the root module, as Terraform prints it.
+    pub file: String,
+    pub line: u32,
+    /// The line itself, unless it could hold a credential.
+    pub text: Option<String>,
+}
+
+impl std::fmt::Display for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Finding {
+    pub code: Code,
+    pub hop: Option<Hop>,
+    pub verdict: Verdict,
+    /// When the user was first told. The fold sets it.
+    pub at: Millis,
+    pub resolved_at: Option<Millis>,
+    /// One sentence. Findings with the same code and summary are shown once, so a cause that many
+    /// resources share does not name them. It holds no running time.
+    pub summary: String,
+    pub evidence: Vec<String>,
+    /// Advice, and after a blank line any text to paste.
+    pub fix: String,
+    pub source: Option<Source>,
+    /// Which of the resource's provisioners it is about, counted as they started.
+    pub provisioner: Option<usize>,
+}
+
+impl Finding {
+    pub fn new(code: Code, verdict: Verdict, summary: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            code,
+            hop: None,
+            verdict,
+            at: 0,
+            resolved_at: None,
+            summary: summary.into(),
+            evidence: Vec::new(),
+            fix: fix.into(),
+            source: None,
+            provisioner: None,
+        }
+    }
+
+    #[must_use]
+    pub fn hop(mut self, hop: Hop) -> Self {
+        self.hop = Some(hop);
+        self
+    }
+
+    #[must_use]
+    pub fn evidence(mut self, line: impl Into<String>) -> Self {
+        self.evidence.push(line.into());
+        self
+    }
+
+    /// Adds text that the user can paste to the fix.
+    #[must_use]
+    pub fn paste(mut self, text: impl AsRef<str>) -> Self {
+        self.fix = format!("{}\n\n{}", self.fix, text.as_ref());
+        self
+    }
+
+    #[must_use]
+    pub fn source(mut self, source: Option<Source>) -> Self {
+        self.source = source;
+        self
+    }
+
+    /// The advice, and the text to paste.
+    pub fn fix_parts(&self) -> (&str, Option<&str>) {
+        self.fix.split_once("\n\n").map_or((&self.fix, None), |(advice, paste)| (advice, Some(paste)))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.resolved_at.is_none()
+    }
+
+    /// Whether the two are about the same fault, so that the later replaces the earlier.
+    pub fn same_fault(&self, other: &Self) -> bool {
+        (self.code, self.hop, self.provisioner) == (other.code, other.hop, other.provisioner)
+    }
+
+    /// Greater for the finding to lead with: an alarming cause, then an alarming symptom, then the calm ones.
+    pub fn weight(&self) -> impl Ord + use<> {
+        let explains = !self.code.is_symptom() && self.code != Code::TimeoutIgnored;
+        (self.verdict > Verdict::Transient, explains, self.verdict)
+    }
+}

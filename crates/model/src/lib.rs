@@ -1,0 +1,31 @@
+//! Events, their fold into timelines, and the rules that make findings. No I/O and no clock.
+
+pub mod address;
+mod attempt;
+mod connection;
+mod event;
+mod finding;
+mod object;
+mod order;
+mod redact;
+mod resource;
+pub mod rules;
+mod run;
+mod secret;
+mod target;
+pub mod time;
+mod timeline;
+
+pub use attempt::{Attempt, By, Fault, Hop, Outcome, Stage, Step};
+pub use connection::{Arg, Connection, Lookup, Origin, Setting, Value};
+pub use event::{Action, Dependencies, Diagnostic, Event, Kind, Mode, OutputValue, Phase, RunInfo, Severity, Summary};
+pub use finding::{Code, Finding, Source, Verdict};
+pub use object::{Assignment, ModuleSource, Object, Objects, Standing, UNKNOWN_KEY};
+pub use order::Order;
+pub use redact::{Fingerprint, HIDDEN, Redactor, is_secret_name};
+pub use resource::{Cycle, Provisioner, Resource, ResourceStatus};
+pub use run::{Cause, Counts, Run, RunStatus};
+pub use secret::Secret;
+pub use target::{Endpoint, Protocol, Provenance, Target};
+pub use time::Millis;
+pub use timeline::{Milestone, MilestoneKind};

@@ -1,0 +1,102 @@
+//! Finds values that are known to be secret.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use aho_corasick::AhoCorasick;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::HIDDEN;
+
+/// A shorter value is too common to hide: the gaps would give it away, and ruin the text.
+const SHORTEST: usize = 4;
+/// A value shorter than this is hidden only where it stands as a word of its own.
+const DISTINCTIVE: usize = 8;
+
+/// A secret's length and salted hash.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint(usize, u64);
+
+#[derive(Default)]
+pub struct Known {
+    values: BTreeSet<String>,
+    searcher: Option<AhoCorasick>,
+    salt: String,
+    hashes_by_length: BTreeMap<usize, BTreeSet<u64>>,
+}
+
+fn hash(salt: &str, text: &str) -> u64 {
+    let digest = Sha256::new().chain_update(salt).chain_update(text).finalize();
+    digest.iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+}
+
+/// The ways in which a value turns up: whole, a line at a time, and escaped as Terraform quotes a command.
+fn spellings(secret: &str) -> Vec<String> {
+    let secret = secret.trim();
+    let lines = secret.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE && !line.starts_with("-----"));
+    let plain =
+        lines.chain([secret]).filter(|text| text.len() >= SHORTEST && !matches!(*text, "true" | "false" | "null"));
+    plain
+        .flat_map(|text| [text.to_owned(), text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")])
+        .collect()
+}
+
+impl Known {
+    pub fn learn<S: AsRef<str>>(&mut self, secrets: impl IntoIterator<Item = S>) -> bool {
+        let before = self.values.len();
+        self.values.extend(secrets.into_iter().flat_map(|secret| spellings(secret.as_ref())));
+        let grew = self.values.len() > before;
+        if grew {
+            self.searcher = AhoCorasick::new(&self.values).ok();
+        }
+        grew
+    }
+
+    pub fn fingerprints(&self, salt: &str) -> Vec<Fingerprint> {
+        // Output comes a line at a time, and each line of a longer value is a spelling of its own.
+        let lines = self.values.iter().filter(|value| !value.contains('\n'));
+        lines.map(|value| Fingerprint(value.len(), hash(salt, value))).collect()
+    }
+
+    pub fn learn_fingerprints(&mut self, salt: &str, fingerprints: Vec<Fingerprint>) {
+        salt.clone_into(&mut self.salt);
+        for Fingerprint(length, hash) in fingerprints {
+            self.hashes_by_length.entry(length).or_default().insert(hash);
+        }
+    }
+
+    pub fn hide(&self, text: &mut String) {
+        let mut found: Vec<Range<usize>> = self
+            .searcher
+            .iter()
+            .flat_map(|searcher| searcher.find_overlapping_iter(text.as_str()))
+            .map(|it| it.range())
+            .collect();
+        for (&length, hashes) in &self.hashes_by_length {
+            let windows = text.char_indices().map(|(start, _)| start..start + length);
+            found.extend(
+                windows
+                    .filter(|range| text.get(range.clone()).is_some_and(|it| hashes.contains(&hash(&self.salt, it)))),
+            );
+        }
+        found.retain(|range| {
+            range.len() >= DISTINCTIVE
+                || !(text[..range.start].ends_with(char::is_alphanumeric)
+                    || text[range.end..].starts_with(char::is_alphanumeric))
+        });
+        if found.is_empty() {
+            return;
+        }
+        found.sort_by_key(|range| range.start);
+        let mut kept = String::new();
+        let mut from = 0;
+        for range in found {
+            if range.start >= from {
+                kept.extend([&text[from..range.start], HIDDEN]);
+            }
+            from = from.max(range.end);
+        }
+        *text = kept + &text[from..];
+    }
+}

@@ -1,0 +1,272 @@
+//! One resource instance in a run: the fold of the events that name it.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{Action, Attempt, By, Diagnostic, Finding, Kind, Millis, Outcome, Target, Verdict};
+
+/// Enough output to quote a failure. The whole output is read from history.
+const TAIL_LINES: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[ts(export)]
+pub enum ResourceStatus {
+    Planned,
+    Running,
+    Succeeded,
+    Failed,
+    Skipped,
+    Unknown,
+}
+
+/// One action on the resource. A replacement has two.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Cycle {
+    pub action: Action,
+    pub started_at: Millis,
+    pub ended_at: Option<Millis>,
+    pub ok: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Provisioner {
+    /// `remote-exec`, `file` or `local-exec`.
+    pub kind: String,
+    /// An index into the resource's cycles.
+    pub cycle: usize,
+    pub started_at: Millis,
+    /// When Terraform logged in.
+    pub connected_at: Option<Millis>,
+    pub ended_at: Option<Millis>,
+    pub ok: Option<bool>,
+    /// Its own target, or for one that does not connect, that of the next one that does.
+    pub target: Option<Target>,
+    /// When the target's host became known.
+    pub addressed_at: Option<Millis>,
+    /// The last lines of output with their times. Empty when the run was read without its output.
+    #[serde(skip)]
+    pub tail: VecDeque<(Millis, String)>,
+}
+
+impl Provisioner {
+    /// Whether this kind of provisioner uses a `connection`.
+    pub fn connects(&self) -> bool {
+        self.kind != "local-exec"
+    }
+
+    /// Running, and not yet seen to log in.
+    pub fn is_waiting(&self) -> bool {
+        self.connects() && self.ended_at.is_none() && self.connected_at.is_none()
+    }
+
+    /// When Terraform stops trying to connect.
+    pub fn gives_up_at(&self) -> Option<Millis> {
+        Some(self.started_at + self.target.as_ref().filter(|_| self.is_waiting())?.timeout?)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resource {
+    pub address: String,
+    /// What was planned, or else the first action seen.
+    pub action: Action,
+    pub reason: Option<String>,
+    pub status: ResourceStatus,
+    pub id: Option<String>,
+    pub cycles: Vec<Cycle>,
+    pub provisioners: Vec<Provisioner>,
+    pub addresses: Vec<(String, String)>,
+    pub attempts: Vec<Attempt>,
+    pub findings: Vec<Finding>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Resource {
+    pub(crate) fn new(address: &str) -> Self {
+        Self {
+            address: address.to_owned(),
+            action: Action::Other,
+            reason: None,
+            status: ResourceStatus::Planned,
+            id: None,
+            cycles: Vec::new(),
+            provisioners: Vec::new(),
+            addresses: Vec::new(),
+            attempts: Vec::new(),
+            findings: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    pub(crate) fn apply(&mut self, at: Millis, kind: &Kind) {
+        match kind {
+            Kind::Planned { action, reason, .. } => self.plan(*action, reason.as_ref()),
+            Kind::Started { action, .. } => self.start(at, *action),
+            Kind::Finished { ok, id, .. } => self.finish(at, *ok, id.as_ref()),
+            Kind::ProvisionerStarted { provisioner, .. } => self.start_provisioner(at, provisioner),
+            Kind::ProvisionerFinished { ok, .. } => self.finish_provisioner(at, Some(*ok)),
+            Kind::Output { text, .. } => self.print(at, text),
+            Kind::Target { target, .. } => {
+                if let Some(provisioner) = self.provisioners.last_mut() {
+                    provisioner.addressed_at = target.endpoint().and(provisioner.addressed_at.or(Some(at)));
+                    provisioner.target = Some((**target).clone());
+                }
+            }
+            Kind::Addresses { addresses, .. } => self.addresses.clone_from(addresses),
+            Kind::Attempt { attempt, .. } => self.attempt(attempt),
+            Kind::Finding { finding, .. } => note(&mut self.findings, at, finding),
+            Kind::Diagnostic(diagnostic) => self.diagnostics.push((**diagnostic).clone()),
+            _ => {}
+        }
+    }
+
+    fn plan(&mut self, action: Action, reason: Option<&String>) {
+        // A deposed object is planned as a second change, a deletion, under the same address.
+        if self.action == Action::Other || action != Action::Delete {
+            self.action = action;
+            self.reason = reason.cloned();
+        }
+    }
+
+    fn start(&mut self, at: Millis, action: Action) {
+        if self.action == Action::Other {
+            self.action = action;
+        } else if matches!((self.action, action), (Action::Delete, Action::Create) | (Action::Create, Action::Delete)) {
+            self.action = Action::Replace;
+        }
+        self.cycles.push(Cycle { action, started_at: at, ended_at: None, ok: None });
+        if self.status != ResourceStatus::Failed {
+            self.status = ResourceStatus::Running;
+        }
+    }
+
+    /// A log that begins in mid-run has no start for what was already running.
+    fn ensure_running(&mut self, at: Millis) {
+        if self.cycles.iter().all(|cycle| cycle.ended_at.is_some()) {
+            self.start(at, if self.action == Action::Replace { Action::Other } else { self.action });
+        }
+    }
+
+    fn finish(&mut self, at: Millis, ok: bool, id: Option<&String>) {
+        self.ensure_running(at);
+        self.finish_provisioner(at, None);
+        if let Some(cycle) = self.cycles.iter_mut().rfind(|cycle| cycle.ended_at.is_none()) {
+            (cycle.ended_at, cycle.ok) = (Some(at), Some(ok));
+        }
+        if id.is_some() {
+            self.id = id.cloned();
+        }
+        self.status = if !ok || self.status == ResourceStatus::Failed {
+            ResourceStatus::Failed
+        } else if self.cycles.iter().any(|cycle| cycle.ended_at.is_none()) {
+            ResourceStatus::Running
+        } else if self.action == Action::Replace && self.cycles.len() < 2 {
+            ResourceStatus::Planned
+        } else {
+            ResourceStatus::Succeeded
+        };
+    }
+
+    fn start_provisioner(&mut self, at: Millis, kind: &str) {
+        self.ensure_running(at);
+        self.finish_provisioner(at, None);
+        self.provisioners.push(Provisioner {
+            kind: kind.to_owned(),
+            cycle: self.cycles.len() - 1,
+            started_at: at,
+            connected_at: None,
+            ended_at: None,
+            ok: None,
+            target: None,
+            addressed_at: None,
+            tail: VecDeque::new(),
+        });
+    }
+
+    fn finish_provisioner(&mut self, at: Millis, ok: Option<bool>) {
+        if let Some(provisioner) = self.provisioners.last_mut().filter(|last| last.ended_at.is_none()) {
+            (provisioner.ended_at, provisioner.ok) = (Some(at), ok);
+            if ok == Some(true) {
+                provisioner.tail = VecDeque::new();
+            }
+        }
+    }
+
+    fn print(&mut self, at: Millis, text: &str) {
+        let Some(Provisioner { tail, .. }) = self.provisioners.last_mut() else { return };
+        let mut line = if tail.len() < TAIL_LINES { String::new() } else { tail.pop_front().unwrap_or_default().1 };
+        text.clone_into(&mut line);
+        tail.push_back((at, line));
+    }
+
+    fn attempt(&mut self, attempt: &Attempt) {
+        if let (By::Terraform, Outcome::Connected, Some(provisioner)) =
+            (attempt.by, &attempt.outcome, self.provisioners.last_mut())
+        {
+            provisioner.connected_at.get_or_insert(attempt.ended_at);
+        }
+        self.attempts.push(attempt.clone());
+    }
+
+    /// Settles what the run's end leaves open.
+    pub(crate) fn close(&mut self, otherwise_planned: ResourceStatus, applied: bool) {
+        self.status = match self.status {
+            ResourceStatus::Running => ResourceStatus::Unknown,
+            // These change only the state, so Terraform reports no progress for them.
+            ResourceStatus::Planned
+                if applied && matches!(self.action, Action::Noop | Action::Move | Action::Import | Action::Remove) =>
+            {
+                ResourceStatus::Succeeded
+            }
+            ResourceStatus::Planned => otherwise_planned,
+            settled => settled,
+        };
+    }
+
+    pub fn started_at(&self) -> Option<Millis> {
+        self.cycles.first().map(|cycle| cycle.started_at)
+    }
+
+    pub fn ended_at(&self) -> Option<Millis> {
+        self.cycles.last()?.ended_at
+    }
+
+    /// The latest target: the one that a reprobe tries.
+    pub fn target(&self) -> Option<&Target> {
+        self.provisioners.iter().rev().find_map(|provisioner| provisioner.target.as_ref())
+    }
+
+    /// Each distinct target, in the order of use, with the most that was learned of it.
+    pub fn targets(&self) -> Vec<&Target> {
+        let mut targets: Vec<&Target> = Vec::new();
+        for target in self.provisioners.iter().filter_map(|provisioner| provisioner.target.as_ref()) {
+            targets.retain(|seen| seen.host.is_some() && seen.endpoint() != target.endpoint());
+            targets.push(target);
+        }
+        targets
+    }
+
+    /// The open finding to lead with.
+    pub fn lead(&self) -> Option<&Finding> {
+        self.findings.iter().filter(|finding| finding.is_open()).max_by_key(|finding| finding.weight())
+    }
+
+    /// Running, with a finding that waiting is not expected to clear.
+    pub fn is_stuck(&self) -> bool {
+        self.status == ResourceStatus::Running && self.lead().is_some_and(|lead| lead.verdict > Verdict::Transient)
+    }
+}
+
+/// Opens a finding, or replaces the open one about the same fault.
+pub(crate) fn note(findings: &mut Vec<Finding>, at: Millis, finding: &Finding) {
+    match findings.iter_mut().find(|known| known.is_open() && known.same_fault(finding)) {
+        Some(known) => *known = Finding { at: known.at, ..finding.clone() },
+        None => findings.push(Finding { at, ..finding.clone() }),
+    }
+}

@@ -1,0 +1,211 @@
+//! A whole run: the fold of its events. The terminal, the window, history and every export use this one fold.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::resource::note;
+use crate::{
+    Action, Dependencies, Diagnostic, Event, Finding, Kind, Millis, OutputValue, Phase, Resource, ResourceStatus,
+    RunInfo, Severity, Summary,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[ts(export)]
+pub enum RunStatus {
+    #[default]
+    Running,
+    Succeeded,
+    Failed,
+    Interrupted,
+    Unknown,
+}
+
+/// Each resource is counted once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Counts {
+    pub done: usize,
+    pub running: usize,
+    pub stuck: usize,
+    pub waiting: usize,
+    pub failed: usize,
+    /// Skipped, or with an unknown result.
+    pub skipped: usize,
+}
+
+impl Counts {
+    pub fn total(&self) -> usize {
+        self.done + self.running + self.stuck + self.waiting + self.failed + self.skipped
+    }
+}
+
+/// An open finding, said once for all the resources that lead with it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Cause {
+    pub finding: Finding,
+    /// Empty for a finding about the whole run.
+    pub addresses: Vec<String>,
+    /// When Terraform gives up on the first of them.
+    pub gives_up_at: Option<Millis>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    pub info: RunInfo,
+    pub status: RunStatus,
+    pub phase: Phase,
+    pub started_at: Millis,
+    /// The time of the latest event before the end.
+    pub updated_at: Millis,
+    pub ended_at: Option<Millis>,
+    pub exit_code: Option<i32>,
+    /// `terraform` or `tofu`, and its version.
+    pub tool: Option<(String, String)>,
+    pub times_estimated: bool,
+    pub interrupted: bool,
+    pub remote: bool,
+    pub refreshed: usize,
+    pub drift: Vec<(String, Action)>,
+    pub dependencies: Dependencies,
+    /// By address, in the order first seen. An index never changes.
+    pub resources: IndexMap<String, Resource, foldhash::fast::RandomState>,
+    pub findings: Vec<Finding>,
+    /// Every diagnostic, including those that a resource also holds.
+    pub diagnostics: Vec<Diagnostic>,
+    pub summary: Option<Summary>,
+    pub outputs: Vec<OutputValue>,
+    pub notices: Vec<String>,
+}
+
+impl Run {
+    pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
+        let mut run = Self::default();
+        for event in events {
+            run.apply(event);
+        }
+        run
+    }
+
+    /// Folds one event in, and returns the index of the resource that it changed. `Ended` may change them all.
+    pub fn apply(&mut self, event: &Event) -> Option<usize> {
+        let Event { at, kind } = event;
+        if self.ended_at.is_none() {
+            self.updated_at = self.updated_at.max(*at);
+        }
+        match kind {
+            Kind::Began(info) => (self.info, self.started_at) = ((**info).clone(), *at),
+            Kind::TimesEstimated => self.times_estimated = true,
+            Kind::Version { tool, version } => self.tool = Some((tool.clone(), version.clone())),
+            Kind::Phase(phase) => self.phase = *phase,
+            Kind::Dependencies(dependencies) => self.dependencies.clone_from(dependencies),
+            Kind::Refreshing { .. } => self.refreshed += 1,
+            Kind::Drifted { address, action } => self.drift.push((address.clone(), *action)),
+            Kind::Started { action, .. } if !matches!(action, Action::Read | Action::Other) => {
+                self.phase = Phase::Applying
+            }
+            Kind::Diagnostic(diagnostic) => self.diagnostics.push((**diagnostic).clone()),
+            Kind::Summary(summary) => {
+                if summary.operation == "destroy" {
+                    self.info.operation.clone_from(&summary.operation);
+                }
+                self.summary = Some(summary.clone());
+            }
+            Kind::Outputs(outputs) => self.outputs.clone_from(outputs),
+            Kind::Interrupted => self.interrupted = true,
+            Kind::Remote => self.remote = true,
+            Kind::Finding { address: None, finding } => note(&mut self.findings, *at, finding),
+            Kind::Notice { text } if !self.notices.contains(text) => self.notices.push(text.clone()),
+            Kind::Ended { exit_code } => self.end(*exit_code),
+            _ => {}
+        }
+        let address = kind.address()?;
+        let index = match self.resources.get_index_of(address) {
+            Some(index) => index,
+            // A warning can name a resource that the run does not touch.
+            None if matches!(kind, Kind::Diagnostic(_)) => return None,
+            None => self.resources.insert_full(address.to_owned(), Resource::new(address)).0,
+        };
+        self.resources[index].apply(*at, kind);
+        Some(index)
+    }
+
+    /// Whether Terraform has printed the line that closes a successful apply or destroy.
+    pub fn applied(&self) -> bool {
+        self.summary.as_ref().is_some_and(|summary| summary.operation != "plan")
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    fn end(&mut self, exit_code: Option<i32>) {
+        let failed = self.has_errors() || self.resources.values().any(|it| it.status == ResourceStatus::Failed);
+        if exit_code.is_none() && self.phase == Phase::Planning && self.summary.is_some() && !self.applied() {
+            "plan".clone_into(&mut self.info.operation);
+        }
+        let only_planned = self.info.operation == "plan";
+        self.status = match exit_code {
+            Some(0) => RunStatus::Succeeded,
+            // `plan -detailed-exitcode` with changes to make.
+            Some(2) if only_planned && !failed => RunStatus::Succeeded,
+            None if !failed && (self.applied() || only_planned && self.summary.is_some()) => RunStatus::Succeeded,
+            _ if self.interrupted => RunStatus::Interrupted,
+            None if !failed => RunStatus::Unknown,
+            _ => RunStatus::Failed,
+        };
+        (self.ended_at, self.exit_code) = (Some(self.updated_at), exit_code);
+        let unstarted = match self.status {
+            _ if only_planned => ResourceStatus::Planned,
+            RunStatus::Unknown => ResourceStatus::Unknown,
+            _ => ResourceStatus::Skipped,
+        };
+        let applied = self.status == RunStatus::Succeeded && !only_planned;
+        for resource in self.resources.values_mut() {
+            resource.close(unstarted, applied);
+        }
+    }
+
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        for resource in self.resources.values() {
+            *match resource.status {
+                ResourceStatus::Running if resource.is_stuck() => &mut counts.stuck,
+                ResourceStatus::Running => &mut counts.running,
+                ResourceStatus::Planned => &mut counts.waiting,
+                ResourceStatus::Succeeded => &mut counts.done,
+                ResourceStatus::Failed => &mut counts.failed,
+                ResourceStatus::Skipped | ResourceStatus::Unknown => &mut counts.skipped,
+            } += 1;
+        }
+        counts
+    }
+
+    /// What is wrong now, weightiest first, with one entry for a cause that many resources share.
+    pub fn causes(&self) -> Vec<Cause> {
+        let mut causes = IndexMap::new();
+        let of_run = self.findings.iter().filter(|finding| finding.is_open()).map(|finding| (finding, None));
+        let of_resources = self.resources.values().filter_map(|resource| Some((resource.lead()?, Some(resource))));
+        for (finding, resource) in of_run.chain(of_resources) {
+            // A symptom's summary names its host, so symptoms are alike by their code alone.
+            let wording = (!finding.code.is_symptom()).then_some(&finding.summary);
+            let cause = causes.entry((finding.code, finding.hop, finding.verdict, wording)).or_insert_with(|| Cause {
+                finding: finding.clone(),
+                addresses: Vec::new(),
+                gives_up_at: None,
+            });
+            if let Some(resource) = resource {
+                cause.addresses.push(resource.address.clone());
+                let waiting = resource.provisioners.last().filter(|_| self.ended_at.is_none());
+                cause.gives_up_at =
+                    cause.gives_up_at.into_iter().chain(waiting.and_then(crate::Provisioner::gives_up_at)).min();
+            }
+        }
+        let mut causes: Vec<Cause> = causes.into_values().collect();
+        causes.sort_by_key(|cause| std::cmp::Reverse((cause.finding.weight(), cause.addresses.len())));
+        causes
+    }
+}

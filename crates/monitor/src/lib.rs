@@ -1,0 +1,1 @@
+//! The engine: starts or follows Terraform, probes and records.

@@ -1,0 +1,1 @@
+//! The connection ladder: DNS, proxy, bastion, TCP, SSH and WinRM.

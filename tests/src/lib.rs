@@ -1,0 +1,1 @@
+//! The sealed lab and the end-to-end scenarios.
