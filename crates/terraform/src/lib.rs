@@ -1,1 +1,17 @@
 //! Readers for what Terraform writes.
+pub mod failure;
+pub mod invocation;
+pub mod log;
+pub mod plan;
+mod secrets;
+pub mod state;
+mod value;
+pub mod workspace;
+
+fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("the pattern is a constant")
+}
+
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}

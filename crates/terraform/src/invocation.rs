@@ -1,0 +1,244 @@
+//! Terraform's command line together with `TF_CLI_ARGS*`, as Terraform reads it, and the commands derived from it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use applywatch_model::{Assignment, HIDDEN};
+
+/// The flags of `plan`, `apply` and `destroy` that take the next word when written without `=`.
+const WITH_VALUE: &[&str] = &[
+    "backup",
+    "deprecation",
+    "exclude",
+    "exclude-file",
+    "generate-config-out",
+    "invoke",
+    "json-into",
+    "lock-timeout",
+    "out",
+    "parallelism",
+    "policies",
+    "replace",
+    "state",
+    "state-out",
+    "target",
+    "target-file",
+    "var",
+    "var-file",
+];
+/// Terraform takes these out before it parses the rest, so they may follow the plan file.
+const ANYWHERE: &[&str] = &["-no-color", "-compact-warnings"];
+const NOT_FOR_PLAN: &[&str] = &["auto-approve", "backup", "json", "state-out"];
+/// What a saved plan does not store.
+const FOR_SAVED_PLAN: &[&str] = &["backup", "lock", "lock-timeout", "no-color", "parallelism", "state", "state-out"];
+
+/// Holds variable values, so it cannot be printed.
+#[derive(Clone)]
+pub struct Invocation {
+    pub chdir: Option<PathBuf>,
+    /// Empty when there is none.
+    pub subcommand: String,
+    typed: Vec<String>,
+    /// How many of the typed words come before the subcommand.
+    globals: usize,
+    flags: Vec<Flag>,
+    operands: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Flag {
+    name: String,
+    value: Option<String>,
+}
+
+impl Flag {
+    fn word(&self) -> String {
+        self.value.as_ref().map_or_else(|| format!("-{}", self.name), |value| format!("-{}={value}", self.name))
+    }
+}
+
+/// The leading flags by the rules of Go's `flag` package, and the words after them.
+fn leading_flags(mut words: &[String]) -> (Vec<Flag>, &[String]) {
+    let mut flags = Vec::new();
+    while let [word, rest @ ..] = words {
+        let Some(body) = word.strip_prefix("--").or(word.strip_prefix('-')).filter(|it| !it.is_empty()) else { break };
+        let (name, value, rest) = match (body.split_once('='), rest) {
+            (Some((name, value)), _) => (name, Some(value), rest),
+            (None, _) if !WITH_VALUE.contains(&body) => (body, None, rest),
+            (None, [value, rest @ ..]) => (body, Some(value.as_str()), rest),
+            (None, []) => break,
+        };
+        flags.push(Flag { name: name.to_owned(), value: value.map(str::to_owned) });
+        words = rest;
+    }
+    (flags, words)
+}
+
+impl Invocation {
+    /// `args` does not include the program's name.
+    pub fn parse(args: &[String], env: &BTreeMap<String, String>) -> Self {
+        let globals = args.iter().take_while(|arg| arg.starts_with('-')).count();
+        let chdir = args[..globals].iter().rev().find_map(|arg| arg.strip_prefix("-chdir=")).map(PathBuf::from);
+        let subcommand = args.get(globals).cloned().unwrap_or_default();
+        // Terraform reports unbalanced quotes itself.
+        let from_env = |name: &str| env.get(name).and_then(|text| shell_words::split(text).ok()).unwrap_or_default();
+        let mut words = from_env(&format!("TF_CLI_ARGS_{}", subcommand.replace('-', "_")));
+        words.extend(from_env("TF_CLI_ARGS"));
+        words.extend(args.iter().skip(globals + 1).cloned());
+
+        let (mut flags, rest) = leading_flags(&words);
+        let (late, operands): (Vec<_>, _) =
+            rest.iter().filter(|word| *word != "--").cloned().partition(|word| ANYWHERE.contains(&word.as_str()));
+        flags.extend(leading_flags(&late).0);
+        Self { chdir, subcommand, typed: args.to_vec(), globals, flags, operands }
+    }
+
+    fn last(&self, name: &str) -> Option<&Flag> {
+        self.flags.iter().rfind(|flag| flag.name == name)
+    }
+
+    /// A boolean flag, named without its dash.
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        let value = self.last(name)?.value.as_deref();
+        Some(matches!(value, None | Some("1" | "t" | "T" | "true" | "TRUE" | "True")))
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.last(name)?.value.as_deref()
+    }
+
+    /// Whether Terraform will print its help or its version instead of running the subcommand.
+    pub fn wants_help(&self) -> bool {
+        let asks = |name: &str| matches!(name, "h" | "help" | "v" | "version");
+        self.flags.iter().any(|flag| asks(&flag.name))
+            || self.typed.iter().any(|word| word.starts_with('-') && asks(word.trim_start_matches('-')))
+    }
+
+    pub fn plan_file(&self) -> Option<&str> {
+        self.operands.first().map(String::as_str).filter(|word| self.subcommand == "apply" && !word.starts_with('-'))
+    }
+
+    /// In the order given: a later one overrides an earlier one.
+    pub fn assignments(&self) -> Vec<Assignment> {
+        let assignment = |flag: &Flag| match (flag.name.as_str(), flag.value.as_deref()?) {
+            ("var-file", path) => Some(Assignment::File(path.into())),
+            ("var", pair) => {
+                pair.split_once('=').map(|(name, text)| Assignment::Value { name: name.into(), text: text.into() })
+            }
+            _ => None,
+        };
+        self.flags.iter().filter_map(assignment).collect()
+    }
+
+    /// The user's own arguments, with `-json` as the last flag.
+    pub fn with_json(&self) -> Vec<String> {
+        let mut words = self.typed.clone();
+        let operands = leading_flags(words.get(self.globals + 1..).unwrap_or_default()).1.len();
+        if self.flag("json") != Some(true) {
+            words.insert(words.len() - operands, "-json".into());
+        }
+        words
+    }
+
+    fn step(&self, subcommand: &str, keep: impl Fn(&str) -> bool) -> Vec<String> {
+        let flags = self.flags.iter().filter(|flag| keep(&flag.name)).map(Flag::word);
+        self.typed[..self.globals].iter().cloned().chain([subcommand.to_owned()]).chain(flags).collect()
+    }
+
+    /// The first step of an interactive apply or destroy. Both steps include what `TF_CLI_ARGS*` held, so
+    /// they must run without those variables.
+    pub fn plan_step(&self, out: &Path) -> Vec<String> {
+        let mut words = self.step("plan", |name| !NOT_FOR_PLAN.contains(&name));
+        words.extend((self.subcommand == "destroy").then(|| "-destroy".to_owned()));
+        words.push(format!("-out={}", out.display()));
+        // Stray operands stay, for Terraform to refuse as it would have.
+        words.extend_from_slice(&self.operands);
+        words
+    }
+
+    /// The second step. `variables` repeats `-var` and `-var-file`: a plan with ephemeral variables needs
+    /// them again, while the versions that have no such variables refuse them.
+    pub fn apply_step(&self, plan: &Path, variables: bool) -> Vec<String> {
+        let keep = |name: &str| FOR_SAVED_PLAN.contains(&name) || variables && matches!(name, "var" | "var-file");
+        let mut words = self.step("apply", keep);
+        words.extend(["-json".to_owned(), plan.display().to_string()]);
+        words
+    }
+
+    /// The user's own arguments without variable values, wherever they stand.
+    pub fn shown(&self) -> Vec<String> {
+        let hide = |pair: &str| pair.split_once('=').map_or(HIDDEN.into(), |(name, _)| format!("{name}={HIDDEN}"));
+        let is_var = |word: &str| matches!(word, "-var" | "--var");
+        let previous = std::iter::once("").chain(self.typed.iter().map(String::as_str));
+        let show = |(word, previous): (&String, &str)| match word.split_once('=') {
+            _ if is_var(previous) => hide(word),
+            Some((flag, pair)) if is_var(flag) => format!("{flag}={}", hide(pair)),
+            _ => word.clone(),
+        };
+        self.typed.iter().zip(previous).map(show).collect()
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub(crate) fn environment(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+        pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect()
+    }
+
+    pub(crate) fn parse(line: &str, env: &[(&str, &str)]) -> Invocation {
+        Invocation::parse(&shell_words::split(line).unwrap(), &environment(env))
+    }
+
+    #[test]
+    fn typed_flags_override_the_general_variable_which_overrides_the_specific_one() {
+        let env = [
+            ("TF_CLI_ARGS_apply", "-parallelism=1 -lock-timeout=1s -var 'a=x y'"),
+            ("TF_CLI_ARGS", "-parallelism=2 -lock-timeout 2s"),
+            ("TF_CLI_ARGS_plan", "-refresh=false"),
+        ];
+        let it = parse("-chdir=infra apply --parallelism 3 -auto-approve=false -var-file f saved -no-color", &env);
+        assert_eq!((it.chdir.as_deref(), it.subcommand.as_str()), (Some(Path::new("infra")), "apply"));
+        assert_eq!((it.value("parallelism"), it.value("lock-timeout")), (Some("3"), Some("2s")));
+        assert_eq!(["auto-approve", "no-color", "refresh"].map(|name| it.flag(name)), [Some(false), Some(true), None]);
+        assert_eq!(it.plan_file(), Some("saved"));
+        let value = Assignment::Value { name: "a".into(), text: "x y".into() };
+        assert!(it.assignments() == [value, Assignment::File("f".into())]);
+    }
+
+    #[test]
+    fn json_goes_after_the_flags_and_before_the_plan() {
+        for (line, expected) in [
+            ("apply -target a.b saved", "apply -target a.b -json saved"),
+            ("-chdir=x destroy -json=false", "-chdir=x destroy -json=false -json"),
+            ("apply -json -- saved", "apply -json -- saved"),
+            ("apply -var", "apply -json -var"),
+        ] {
+            assert_eq!(parse(line, &[]).with_json().join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn each_step_gets_the_flags_that_it_accepts() {
+        let it = parse("-chdir=x destroy -var a=1 -target a.b -backup=-", &[("TF_CLI_ARGS_destroy", "-parallelism=2")]);
+        let plan = Path::new("p");
+        assert_eq!(it.plan_step(plan).join(" "), "-chdir=x plan -parallelism=2 -var=a=1 -target=a.b -destroy -out=p");
+        assert_eq!(it.apply_step(plan, false).join(" "), "-chdir=x apply -parallelism=2 -backup=- -json p");
+        assert_eq!(it.apply_step(plan, true).join(" "), "-chdir=x apply -parallelism=2 -var=a=1 -backup=- -json p");
+    }
+
+    #[test]
+    fn variable_values_are_never_shown() {
+        let shown = parse("apply -var a=1=2 --var=b=2 -var oops -var-file=f saved -var c=3", &[]).shown().join(" ");
+        assert_eq!(shown, "apply -var a=(hidden) --var=b=(hidden) -var (hidden) -var-file=f saved -var c=(hidden)");
+    }
+
+    #[test]
+    fn help_is_recognised_wherever_it_stands() {
+        for line in ["-help apply", "apply -h", "apply saved --help", "plan -version"] {
+            assert!(parse(line, &[]).wants_help(), "{line}");
+        }
+        assert!(!parse("apply help", &[]).wants_help());
+    }
+}

@@ -1,0 +1,55 @@
+//! Cuts text that arrives in arbitrary pieces into lines, in bounded memory.
+
+/// In bytes. The longest real lines are a run's outputs, which come as one message.
+pub const LINE_LIMIT: usize = 16 << 20;
+
+pub struct Raw<'a> {
+    /// Where the line begins in the input.
+    pub offset: usize,
+    /// Absent when it is longer than the limit.
+    pub text: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub struct Lines {
+    /// The unfinished last line, or nothing once it is past the limit.
+    unfinished: String,
+    /// The line that the latest piece completed.
+    completed: String,
+    /// Where the unfinished line begins.
+    pub start: usize,
+    pub received: usize,
+}
+
+impl Lines {
+    pub fn split<'a>(&'a mut self, text: &'a str) -> Vec<Raw<'a>> {
+        let mut ends = memchr::memchr_iter(b'\n', text.as_bytes());
+        let Some(first) = ends.next() else {
+            self.keep(text);
+            return Vec::new();
+        };
+        self.keep(&text[..first]);
+        self.completed = std::mem::take(&mut self.unfinished);
+        let base = self.received - first;
+        let fits = self.received - self.start <= LINE_LIMIT;
+        let mut lines = vec![Raw { offset: self.start, text: None }];
+        let mut start = first + 1;
+        for end in ends {
+            lines.push(Raw { offset: base + start, text: (end - start <= LINE_LIMIT).then(|| &text[start..end]) });
+            start = end + 1;
+        }
+        (self.start, self.received) = (base + start, base + start);
+        self.keep(&text[start..]);
+        lines[0].text = fits.then_some(&self.completed);
+        lines
+    }
+
+    fn keep(&mut self, text: &str) {
+        self.received += text.len();
+        if self.received - self.start <= LINE_LIMIT {
+            self.unfinished.push_str(text);
+        } else {
+            self.unfinished = String::new();
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! One message of the `-json` stream.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use applywatch_model::{Action, Diagnostic, Kind, Millis, OutputValue, Severity, Source, Summary};
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::pattern;
+
+pub struct Message {
+    pub at: Option<Millis>,
+    /// Absent when the message only shows that time has passed.
+    pub kind: Option<Kind>,
+}
+
+pub enum Parsed {
+    Message(Message),
+    /// A message that is cut off or malformed. Only its headline is safe to keep: the rest may be the state.
+    Broken(String),
+    /// A line of `TF_LOG=json`.
+    Trace,
+    Foreign,
+}
+
+/// Borrowed unless it holds an escape.
+#[derive(Default, Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// Nearly every line is a hook, so the other payloads stay unparsed until the type asks for them.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow, rename = "@message")]
+    message: Option<&'a RawValue>,
+    #[serde(rename = "@module")]
+    module: Option<Text<'a>>,
+    #[serde(rename = "@timestamp")]
+    timestamp: Option<Text<'a>>,
+    r#type: Option<Text<'a>>,
+    hook: Option<Hook<'a>>,
+    #[serde(alias = "change", alias = "changes", alias = "diagnostic", alias = "outputs", alias = "invocation")]
+    payload: Option<&'a RawValue>,
+    terraform: Option<&'a RawValue>,
+    tofu: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Hook<'a> {
+    #[serde(borrow)]
+    resource: Option<Addressed<'a>>,
+    /// A verb for a resource; an addressed object for one of Terraform's actions.
+    action: Option<&'a RawValue>,
+    id_value: Option<String>,
+    provisioner: Option<Text<'a>>,
+    #[serde(alias = "message")]
+    output: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Addressed<'a> {
+    #[serde(borrow)]
+    addr: Cow<'a, str>,
+}
+
+#[derive(Deserialize)]
+struct Change<'a> {
+    #[serde(borrow, alias = "action_addr")]
+    resource: Addressed<'a>,
+    #[serde(default)]
+    action: Text<'a>,
+    reason: Option<String>,
+}
+
+fn from<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
+    serde_json::from_str(raw?.get()).ok()
+}
+
+pub fn parse(line: &str) -> Parsed {
+    static HEADLINE: LazyLock<Regex> = LazyLock::new(|| pattern(r#""@message": ?"((?:[^"\\]|\\.)*)"#));
+    let broken = || match HEADLINE.captures(line) {
+        Some(found) => Parsed::Broken(found[1].to_owned()),
+        None if line.starts_with("{\"@") => Parsed::Broken(String::new()),
+        None => Parsed::Foreign,
+    };
+    let Ok(mut envelope) = serde_json::from_str::<Envelope>(line) else { return broken() };
+    let is_ui = envelope.module.as_ref().is_none_or(|module| matches!(&*module.0, "terraform.ui" | "tofu.ui"));
+    let Some(Text(name)) = envelope.r#type.take().filter(|_| is_ui) else {
+        return if envelope.message.is_some() { Parsed::Trace } else { Parsed::Foreign };
+    };
+    let at = envelope.timestamp.as_ref().and_then(|text| text.0.parse().ok()).map(jiff::Timestamp::as_millisecond);
+    let kind = match &*name {
+        "apply_progress" | "ephemeral_op_progress" | "refresh_complete" => None,
+        "outputs" => outputs(&envelope).unwrap_or_else(|| headline(&envelope)),
+        name => {
+            let known = envelope.hook.take().map_or_else(|| general(name, &envelope), |it| hook(name, it));
+            let Some(kind) = known.or_else(|| headline(&envelope)) else { return Parsed::Foreign };
+            Some(kind)
+        }
+    };
+    Parsed::Message(Message { at, kind })
+}
+
+fn headline(envelope: &Envelope) -> Option<Kind> {
+    let text: String = from(envelope.message)?;
+    Some(announcement(&text).unwrap_or(Kind::Log { text }))
+}
+
+/// The sentences that mean the same in a `log` message and in human output.
+pub fn announcement(text: &str) -> Option<Kind> {
+    let starts = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
+    if starts(&["Interrupt received", "Two interrupts received"]) {
+        Some(Kind::Interrupted)
+    } else if starts(&["Acquiring state lock"]) {
+        Some(Kind::Locking)
+    } else if starts(&["Running apply in ", "Running plan in "]) && text.contains("Output will stream here") {
+        Some(Kind::Remote)
+    } else {
+        None
+    }
+}
+
+fn verb(name: &str) -> Action {
+    name.parse().unwrap_or(Action::Other)
+}
+
+fn hook(name: &str, hook: Hook) -> Option<Kind> {
+    let address = hook.resource.or_else(|| from(hook.action))?.addr.into_owned();
+    Some(match name {
+        "provision_progress" | "action_progress" => Kind::Output { address, text: hook.output? },
+        "provision_start" => Kind::ProvisionerStarted { address, provisioner: hook.provisioner?.0.into_owned() },
+        "provision_complete" => Kind::ProvisionerFinished { address, ok: true },
+        "provision_errored" => Kind::ProvisionerFinished { address, ok: false },
+        "refresh_start" => Kind::Refreshing { address },
+        "apply_start" => Kind::Started { address, action: verb(&from::<Text>(hook.action)?.0) },
+        "ephemeral_op_start" | "ephemeral_action_started" | "action_start" => {
+            Kind::Started { address, action: Action::Other }
+        }
+        "apply_complete" | "ephemeral_op_complete" | "ephemeral_action_complete" | "action_complete" => {
+            Kind::Finished { address, ok: true, id: hook.id_value.filter(|id| !id.is_empty()) }
+        }
+        "apply_errored" | "ephemeral_op_errored" | "action_errored" => Kind::Finished { address, ok: false, id: None },
+        _ => return None,
+    })
+}
+
+fn general(name: &str, envelope: &Envelope) -> Option<Kind> {
+    Some(match name {
+        "version" => {
+            let tool = if envelope.tofu.is_some() { "tofu" } else { "terraform" };
+            Kind::Version { tool: tool.into(), version: from(envelope.tofu.or(envelope.terraform))? }
+        }
+        "planned_change" | "planned_action_invocation" | "resource_drift" => {
+            let Change { resource, action, reason } = from(envelope.payload)?;
+            let (address, action) = (resource.addr.into_owned(), verb(&action.0));
+            if name == "resource_drift" {
+                Kind::Drifted { address, action }
+            } else {
+                Kind::Planned { address, action, reason }
+            }
+        }
+        "change_summary" => {
+            let operation = from::<Value>(envelope.payload)?["operation"].as_str()?.to_owned();
+            Kind::Summary(Summary { operation, text: from(envelope.message).unwrap_or_default() })
+        }
+        "diagnostic" => Kind::Diagnostic(Box::new(diagnostic(&from(envelope.payload)?)?)),
+        "state_lock_acquire" => Kind::Locking,
+        _ => return None,
+    })
+}
+
+/// The snippet's `values` are left out: they are the values of variables.
+fn diagnostic(fields: &Value) -> Option<Diagnostic> {
+    let text = |name: &str| fields[name].as_str().map(str::to_owned);
+    let source = || {
+        let (range, snippet) = (&fields["range"], &fields["snippet"]);
+        let line = range["start"]["line"].as_u64()?;
+        let quoted = || {
+            let offset = line.checked_sub(snippet["start_line"].as_u64()?)?;
+            Some(snippet["code"].as_str()?.lines().nth(usize::try_from(offset).ok()?)?.trim().to_owned())
+        };
+        Some(Source { file: range["filename"].as_str()?.to_owned(), line: line.try_into().ok()?, text: quoted() })
+    };
+    Some(Diagnostic {
+        severity: if fields["severity"] == "warning" { Severity::Warning } else { Severity::Error },
+        summary: text("summary")?,
+        detail: text("detail").unwrap_or_default(),
+        address: text("address").filter(|address| !address.is_empty()),
+        source: source(),
+    })
+}
+
+/// The inner option is empty for a plan's outputs, which say what will change and have no values.
+#[expect(clippy::option_option, reason = "unreadable and valueless differ, for one caller")]
+fn outputs(envelope: &Envelope) -> Option<Option<Kind>> {
+    let outputs: BTreeMap<String, Value> = from(envelope.payload)?;
+    let applied = !outputs.is_empty() && outputs.values().all(|output| output["action"].is_null());
+    let value =
+        |output: &Value| (output["sensitive"] != true).then(|| crate::value::shown(&output["value"], &output["type"]));
+    let values = outputs.into_iter().map(|(name, output)| OutputValue { name, value: value(&output) });
+    Some(applied.then(|| Kind::Outputs(values.collect())))
+}

@@ -1,0 +1,136 @@
+//! The output of `show -json` for a plan.
+
+use std::collections::BTreeMap;
+
+use applywatch_model::Action;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Change, ERRORED, Error, Plan, idle_action, raw, unknown};
+use crate::secrets::Secrets;
+use crate::state::{State, StateObject};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Document {
+    format_version: Option<String>,
+    planned_values: Option<serde::de::IgnoredAny>,
+    variables: BTreeMap<String, Variable>,
+    resource_changes: Vec<Resource>,
+    output_changes: BTreeMap<String, Difference>,
+    prior_state: Value,
+    errored: bool,
+    encryption_version: Option<String>,
+    remote_plan_format: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Variable {
+    #[serde(default)]
+    value: Value,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    address: String,
+    previous_address: Option<String>,
+    deposed: Option<String>,
+    change: Difference,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Difference {
+    actions: Vec<String>,
+    after: Value,
+    after_unknown: Value,
+    after_sensitive: Value,
+    importing: Value,
+}
+
+pub fn read(bytes: &[u8], secrets: &mut Secrets) -> Result<Plan, Error> {
+    let other = || crate::log::mistaken(bytes).map_or(Error::NotAPlan, Error::Mistaken);
+    let document: Document = serde_json::from_slice(bytes).map_err(|error| match error.line() {
+        1.. if error.is_eof() && !bytes.is_empty() => Error::Damaged("its JSON is cut short".into()),
+        _ => Error::NotAPlan,
+    })?;
+    match document.format_version {
+        _ if document.encryption_version.is_some() => return Err(Error::Encrypted),
+        _ if document.remote_plan_format.is_some() => return Err(Error::Pointer),
+        _ if document.planned_values.is_none() && document.resource_changes.is_empty() => return Err(other()),
+        Some(format) if !matches!(format.split('.').next(), Some("0" | "1")) => return Err(Error::Version(format)),
+        _ => {}
+    }
+    for output in document.output_changes.values() {
+        add_marked(secrets, &output.after, &output.after_sensitive);
+    }
+    let current = document.resource_changes.into_iter().filter(|resource| resource.deposed.is_none());
+    let changes: Vec<Change> = current.map(|resource| change(resource, secrets)).collect();
+    Ok(Plan {
+        variables: document.variables.into_iter().map(|(name, variable)| (name, variable.value)).collect(),
+        // This form does not record the planning mode.
+        destroy: !changes.is_empty() && changes.iter().all(|change| change.action == Action::Delete),
+        changes,
+        prior: prior(&document.prior_state["values"]),
+        problems: document.errored.then(|| ERRORED.to_owned()).into_iter().collect(),
+        ..Plan::default()
+    })
+}
+
+fn change(resource: Resource, secrets: &mut Secrets) -> Change {
+    let Difference { actions, mut after, after_unknown, after_sensitive, importing } = resource.change;
+    let action = match actions.as_slice() {
+        [only] if only == "no-op" => idle_action(!importing.is_null(), resource.previous_address.is_some()),
+        [only] if only == "forget" => Action::Remove,
+        [only] => only.parse().unwrap_or(Action::Other),
+        _ => Action::Replace,
+    };
+    add_marked(secrets, &after, &after_sensitive);
+    mark_unknown(&mut after, &after_unknown);
+    Change { address: resource.address, action, after: raw(&after) }
+}
+
+/// `marks` has the shape of the value, with `true` at the parts that it marks.
+fn add_marked(secrets: &mut Secrets, value: &Value, marks: &Value) {
+    match marks {
+        Value::Bool(true) => secrets.add(value),
+        Value::Array(marks) => marks.iter().enumerate().for_each(|(at, mark)| add_marked(secrets, &value[at], mark)),
+        Value::Object(marks) => marks.iter().for_each(|(name, mark)| add_marked(secrets, &value[name], mark)),
+        _ => {}
+    }
+}
+
+fn mark_unknown(value: &mut Value, marks: &Value) {
+    match (value, marks) {
+        (value, Value::Bool(true)) => *value = unknown(),
+        (Value::Array(items), Value::Array(marks)) => {
+            items.iter_mut().zip(marks).for_each(|(item, mark)| mark_unknown(item, mark));
+        }
+        (Value::Object(fields), Value::Object(marks)) => {
+            for (name, mark) in marks {
+                mark_unknown(fields.entry(name).or_insert(Value::Null), mark);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn prior(values: &Value) -> State {
+    let (mut objects, mut secrets) = (Vec::new(), Secrets::default());
+    secrets.add_outputs(&values["outputs"]);
+    let mut modules = vec![&values["root_module"]];
+    while let Some(module) = modules.pop() {
+        modules.extend(module["child_modules"].as_array().into_iter().flatten());
+        for resource in module["resources"].as_array().into_iter().flatten() {
+            let (Some(address), Some(attributes)) = (resource["address"].as_str(), raw(&resource["values"])) else {
+                continue;
+            };
+            add_marked(&mut secrets, &resource["values"], &resource["sensitive_values"]);
+            secrets.add_named(&attributes);
+            if resource["deposed_key"].is_null() {
+                objects.push(StateObject { address: address.into(), attributes, tainted: resource["tainted"] == true });
+            }
+        }
+    }
+    State { serial: 0, objects, secrets: secrets.into_list() }
+}

@@ -1,0 +1,86 @@
+//! The fields that we read of the Protocol Buffers message in a saved plan.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+
+/// Unchanged since Terraform 0.12, and shared by OpenTofu.
+pub const FORMAT: u64 = 3;
+pub const DESTROY_MODE: i32 = 1;
+
+/// Read first, since the other fields mean nothing in another format.
+#[derive(Message)]
+pub struct Header {
+    #[prost(uint64, tag = "1")]
+    pub format: u64,
+}
+
+#[derive(Message)]
+pub struct Plan {
+    #[prost(btree_map = "string, message", tag = "2")]
+    pub variables: BTreeMap<String, Packed>,
+    #[prost(message, repeated, tag = "3")]
+    pub resources: Vec<Resource>,
+    #[prost(message, repeated, tag = "4")]
+    pub outputs: Vec<Output>,
+    #[prost(int32, tag = "17")]
+    pub mode: i32,
+    #[prost(bool, tag = "20")]
+    pub errored: bool,
+    /// Terraform's. OpenTofu lists such variables with no value instead.
+    #[prost(bytes = "vec", repeated, tag = "37")]
+    pub ephemeral_variables: Vec<Vec<u8>>,
+}
+
+#[derive(Message)]
+pub struct Resource {
+    #[prost(string, tag = "7")]
+    pub deposed: String,
+    #[prost(message, required, tag = "9")]
+    pub change: Change,
+    #[prost(string, tag = "13")]
+    pub address: String,
+    #[prost(string, tag = "14")]
+    pub previous_address: String,
+}
+
+#[derive(Message)]
+pub struct Output {
+    #[prost(message, required, tag = "2")]
+    pub change: Change,
+    #[prost(bool, tag = "3")]
+    pub sensitive: bool,
+}
+
+#[derive(Message)]
+pub struct Change {
+    #[prost(int32, tag = "1")]
+    pub action: i32,
+    /// The value before, the value after, or both, as the action has them.
+    #[prost(message, repeated, tag = "2")]
+    pub values: Vec<Packed>,
+    #[prost(message, repeated, tag = "4")]
+    pub sensitive_after: Vec<Path>,
+    #[prost(bytes = "vec", optional, tag = "5")]
+    pub import: Option<Vec<u8>>,
+}
+
+#[derive(Message)]
+pub struct Path {
+    #[prost(message, repeated, tag = "1")]
+    pub steps: Vec<Step>,
+}
+
+#[derive(Message)]
+pub struct Step {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(message, optional, tag = "2")]
+    pub key: Option<Packed>,
+}
+
+#[derive(PartialEq, Message)]
+pub struct Packed {
+    #[prost(bytes = "vec", tag = "1")]
+    pub msgpack: Vec<u8>,
+}
