@@ -151,7 +151,8 @@ impl Connection {
 
     /// Records what was seen of an argument, keeping the line that sets it.
     pub fn learn(&mut self, arg: Arg, value: &str, origin: Origin) {
-        if self.get(arg) == Lookup::Known(value) || (value.is_empty() && self.get(arg) == Lookup::Unset) {
+        let agrees = self.get(arg) == if value.is_empty() { Lookup::Unset } else { Lookup::Known(value) };
+        if agrees && self.is_certain(arg) {
             return;
         }
         let value = Value::Known(Secret::new(value));
@@ -167,6 +168,12 @@ impl Connection {
             None if !self.complete => Lookup::Unknown,
             _ => arg.inherits().map_or(Lookup::Unset, |parent| self.get(parent)),
         }
+    }
+
+    /// Whether the argument's value, or its being unset, is neither unknown nor assumed.
+    pub fn is_certain(&self, arg: Arg) -> bool {
+        self.get(arg) != Lookup::Unknown
+            && self.settings.get(&arg).is_none_or(|setting| setting.origin != Origin::Assumed)
     }
 
     /// A boolean argument, where it is known and set.

@@ -71,9 +71,10 @@ pub enum Kind {
     Interrupted,
     /// The provisioners run on another machine, so a probe from here would test the wrong network.
     Remote,
-    /// The target of the provisioner that is running, or of the next one that connects.
+    /// The target of the resource's nth provisioner or, if that one does not connect, of the next that does.
     Target {
         address: String,
+        provisioner: usize,
         target: Box<Target>,
     },
     /// The resource's network addresses, each as attribute and value.

@@ -112,8 +112,8 @@ impl Resource {
             Kind::ProvisionerStarted { provisioner, .. } => self.start_provisioner(at, provisioner),
             Kind::ProvisionerFinished { ok, .. } => self.finish_provisioner(at, Some(*ok)),
             Kind::Output { text, .. } => self.print(at, text),
-            Kind::Target { target, .. } => {
-                if let Some(provisioner) = self.provisioners.last_mut() {
+            Kind::Target { provisioner, target, .. } => {
+                if let Some(provisioner) = self.provisioners.get_mut(*provisioner) {
                     provisioner.addressed_at = target.endpoint().and(provisioner.addressed_at.or(Some(at)));
                     provisioner.target = Some((**target).clone());
                 }
@@ -206,9 +206,8 @@ impl Resource {
     }
 
     fn attempt(&mut self, attempt: &Attempt) {
-        if let (By::Terraform, Outcome::Connected, Some(provisioner)) =
-            (attempt.by, &attempt.outcome, self.provisioners.last_mut())
-        {
+        let maker = self.provisioners.iter_mut().rfind(|provisioner| provisioner.started_at <= attempt.started_at);
+        if let (By::Terraform, Outcome::Connected, Some(provisioner)) = (attempt.by, &attempt.outcome, maker) {
             provisioner.connected_at.get_or_insert(attempt.ended_at);
         }
         self.attempts.push(attempt.clone());

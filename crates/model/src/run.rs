@@ -105,7 +105,7 @@ impl Run {
             Kind::Refreshing { .. } => self.refreshed += 1,
             Kind::Drifted { address, action } => self.drift.push((address.clone(), *action)),
             Kind::Started { action, .. } if !matches!(action, Action::Read | Action::Other) => {
-                self.phase = Phase::Applying
+                self.phase = Phase::Applying;
             }
             Kind::Diagnostic(diagnostic) => self.diagnostics.push((**diagnostic).clone()),
             Kind::Summary(summary) => {

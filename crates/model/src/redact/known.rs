@@ -15,7 +15,7 @@ const SHORTEST: usize = 4;
 const DISTINCTIVE: usize = 8;
 
 /// A secret's length and salted hash.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Fingerprint(usize, u64);
 
 #[derive(Default)]
