@@ -1,0 +1,35 @@
+//! The configuration that most scenarios start from.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::key::{self, Key};
+
+/// A `connection` block that logs in to `host` as root with the lab's key.
+///
+/// `arguments` are (name, expression) pairs that add to those or replace them, `host` included:
+/// `[("port", "2200"), ("user", "\"ubuntu\""), ("private_key", "null")]`.
+pub fn connection(host: &str, arguments: &[(&str, &str)]) -> String {
+    let (host, key) = (format!("\"{host}\""), Key { path: key::path("lab") }.hcl());
+    let mut all = BTreeMap::from([("host", host.as_str()), ("private_key", key.as_str())]);
+    all.extend(arguments.iter().copied());
+    let mut block = "connection {\n".to_owned();
+    for (name, expression) in all {
+        writeln!(block, "    {name} = {expression}").expect("write to a string");
+    }
+    block + "  }"
+}
+
+/// `terraform_data.NAME`, with that [`connection`] and one `remote-exec` that prints `provisioned NAME`.
+pub fn provisioned(name: &str, host: &str, arguments: &[(&str, &str)]) -> String {
+    let connection = connection(host, arguments);
+    format!(
+        r#"resource "terraform_data" "{name}" {{
+  {connection}
+  provisioner "remote-exec" {{
+    inline = ["echo provisioned {name}"]
+  }}
+}}
+"#
+    )
+}

@@ -1,0 +1,3 @@
+//! Watching never harms the apply, and keeps no secret: shown by breaking things.
+
+mod lab;
