@@ -49,7 +49,7 @@ impl Tool {
     }
 }
 
-/// The value for `init -plugin-dir`: the aws, google, azurerm, null, tls, local and time providers.
+/// The value for `init -plugin-dir`: every provider that `scripts/install-tools` lists.
 pub fn plugin_dir() -> PathBuf {
     installed("providers/plugins")
 }
