@@ -1,0 +1,134 @@
+//! Connections to the database, and what happens to them when it fails.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use sqlx::pool::PoolConnection;
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{AssertSqlSafe, Connection, Executor, Sqlite, SqliteConnection, SqlitePool, Transaction};
+use tokio::sync::Mutex;
+
+use crate::Error;
+use crate::folder::Folder;
+use crate::migrate::migrate;
+
+/// How long a write waits for another process's.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub(crate) type Lease = PoolConnection<Sqlite>;
+
+/// The connections to one database file.
+#[derive(Clone)]
+struct Link {
+    pool: SqlitePool,
+    /// See [`Folder::next_aside`].
+    aside: PathBuf,
+}
+
+pub(crate) struct Database {
+    pub folder: Folder,
+    link: Mutex<Option<Link>>,
+    set_aside: OnceLock<PathBuf>,
+}
+
+impl Database {
+    pub async fn open(home: &Path) -> Result<Self, Error> {
+        let database = Self { folder: Folder::create(home)?, link: Mutex::default(), set_aside: OnceLock::new() };
+        database.link().await?;
+        Ok(database)
+    }
+
+    pub fn set_aside(&self) -> Option<&Path> {
+        self.set_aside.get().map(PathBuf::as_path)
+    }
+
+    /// Lends a connection to `work`. A database that it finds damaged is set aside, and the next call starts a new one.
+    pub async fn with<T, F>(&self, work: impl FnOnce(Lease) -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let link = self.link().await?;
+        let result = match link.pool.acquire().await {
+            Ok(lease) => work(lease).await,
+            Err(error) => Err(error.into()),
+        };
+        let Err(error @ Error::Database(_)) = result else { return result };
+        // When SQLite rolls back by itself, as on a full disk, sqlx goes on believing in the transaction.
+        self.link.lock().await.take();
+        if error.is_damage() {
+            let _lock = self.folder.lock().await?;
+            self.abandon(&link).await?;
+            return Err(Error::SetAside(link.aside));
+        }
+        Err(error)
+    }
+
+    async fn link(&self) -> Result<Link, Error> {
+        let mut current = self.link.lock().await;
+        if let Some(link) = current.as_ref().filter(|link| !link.aside.exists()) {
+            return Ok(link.clone());
+        }
+        let _lock = self.folder.lock().await?;
+        let mut link = self.connect()?;
+        match prepare(&link.pool).await {
+            Err(error) if error.is_damage() => {
+                self.abandon(&link).await?;
+                link = self.connect()?;
+                prepare(&link.pool).await?;
+            }
+            other => other?,
+        }
+        Ok(current.insert(link).clone())
+    }
+
+    fn connect(&self) -> Result<Link, Error> {
+        let options = SqliteConnectOptions::new()
+            .filename(self.folder.database()?)
+            .busy_timeout(BUSY_TIMEOUT)
+            // A commit survives the death of the process. `flush` makes it survive the machine's.
+            .synchronous(SqliteSynchronous::Normal)
+            .pragma("secure_delete", "ON");
+        // With no timeouts the pool runs no timer, so an idle window uses no CPU.
+        let pool = SqlitePoolOptions::new().idle_timeout(None).max_lifetime(None).test_before_acquire(false);
+        Ok(Link { pool: pool.connect_lazy_with(options), aside: self.folder.next_aside() })
+    }
+
+    async fn abandon(&self, link: &Link) -> Result<(), Error> {
+        link.pool.close().await;
+        self.folder.set_aside(&link.aside)?;
+        self.set_aside.get_or_init(|| link.aside.clone());
+        Ok(())
+    }
+}
+
+async fn prepare(pool: &SqlitePool) -> Result<(), Error> {
+    let mut db = pool.acquire().await?;
+    let migrated = migrate(&mut db, pool.connect_options().get_filename()).await;
+    // Returned now and not by a background task, so that the first query need not open a second connection.
+    db.return_to_pool().await;
+    migrated
+}
+
+/// Takes the write lock at the start, where SQLite waits for it. In mid-transaction it would fail at once.
+pub(crate) async fn write(db: &mut SqliteConnection) -> Result<Transaction<'_, Sqlite>, Error> {
+    Ok(db.begin_with("BEGIN IMMEDIATE").await?)
+}
+
+/// Syncs the write-ahead log into the database and empties it, as far as other processes allow within `patience`.
+/// It follows a commit, which stands whatever happens here.
+pub(crate) async fn flush(db: &mut SqliteConnection, patience: Duration) {
+    let wait = |time: Duration| AssertSqlSafe(format!("PRAGMA busy_timeout = {}", time.as_millis()));
+    db.execute(wait(patience)).await.ok();
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").await.ok();
+    db.execute(wait(BUSY_TIMEOUT)).await.ok();
+}
+
+/// The stored form of one of our own values.
+pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have only strings as keys")
+}
+
+pub(crate) fn from_json<T: serde::de::DeserializeOwned>(stored: &str) -> Result<T, Error> {
+    serde_json::from_str(stored).map_err(|error| Error::Database(sqlx::Error::Decode(error.into())))
+}

@@ -1,0 +1,118 @@
+//! What is kept beside a run's events, so that lists and trends need not fold them.
+
+use applywatch_model::{Action, Code, Counts, Millis, Mode, Phase, Resource, ResourceStatus, Run, RunStatus, Verdict};
+use applywatch_report::timestamp;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+/// One row of the list of runs. Its JSON form is stored, and is what `runs --json` prints.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(default)]
+#[ts(export)]
+pub struct Listing {
+    pub id: String,
+    pub status: RunStatus,
+    /// RFC 3339.
+    pub started_at: String,
+    pub ended_at: Option<String>,
+    /// From the start to the end, or to the latest event.
+    pub duration_ms: Millis,
+    pub project: String,
+    pub operation: String,
+    pub workspace: Option<String>,
+    pub dir: Option<String>,
+    pub git_commit: Option<String>,
+    pub mode: Mode,
+    pub phase: Phase,
+    pub counts: Counts,
+    pub cause: Option<LeadingCause>,
+    /// The summary of Terraform's first error.
+    pub error: Option<String>,
+}
+
+/// The weightiest open finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct LeadingCause {
+    pub code: Code,
+    pub verdict: Verdict,
+    pub summary: String,
+    /// How many resources lead with it.
+    pub resources: usize,
+}
+
+/// How one resource came out in one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct ResourceOutcome {
+    pub action: Action,
+    pub status: ResourceStatus,
+    pub started_at: Millis,
+    pub ended_at: Option<Millis>,
+    /// From created to port open.
+    pub time_to_port: Option<Millis>,
+    /// The connection's `timeout`.
+    pub timeout: Option<Millis>,
+    /// The finding that it ended with.
+    pub code: Option<Code>,
+}
+
+impl ResourceOutcome {
+    fn of(resource: &Resource) -> Option<Self> {
+        Some(Self {
+            action: resource.action,
+            status: resource.status,
+            started_at: resource.started_at()?,
+            ended_at: resource.ended_at(),
+            time_to_port: resource.target().and_then(|_| resource.time_to_port()),
+            timeout: resource.target().and_then(|target| target.timeout),
+            code: resource.lead().map(|finding| finding.code),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Digest {
+    /// Without its id.
+    pub(crate) listing: Listing,
+    pub(crate) started_at: Millis,
+    /// By address. Empty until the run ends.
+    pub(crate) outcomes: Vec<(String, ResourceOutcome)>,
+}
+
+impl Digest {
+    pub fn of(run: &Run) -> Self {
+        let info = &run.info;
+        let cause = run.causes().into_iter().next().map(|cause| LeadingCause {
+            code: cause.finding.code,
+            verdict: cause.finding.verdict,
+            summary: cause.finding.summary,
+            resources: cause.addresses.len(),
+        });
+        let error = run.diagnostics.iter().find(|it| it.severity == applywatch_model::Severity::Error);
+        let listing = Listing {
+            id: String::new(),
+            status: run.status,
+            started_at: timestamp(run.started_at),
+            ended_at: run.ended_at.map(timestamp),
+            duration_ms: (run.updated_at - run.started_at).max(0),
+            project: info.project.clone(),
+            operation: info.operation.clone(),
+            workspace: info.workspace.clone(),
+            dir: info.dir.clone(),
+            git_commit: info.git_commit.clone(),
+            mode: info.mode,
+            phase: run.phase,
+            counts: run.counts(),
+            cause,
+            error: error.map(|error| error.summary.clone()),
+        };
+        let settled = run.resources.values().take_while(|_| run.ended_at.is_some());
+        let outcomes = settled.filter_map(|it| Some((it.address.clone(), ResourceOutcome::of(it)?))).collect();
+        Self { listing, started_at: run.started_at, outcomes }
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.listing.ended_at.is_some()
+    }
+}

@@ -1,0 +1,35 @@
+//! Deletes a run, leaving none of its bytes behind.
+
+use std::time::Duration;
+
+use sqlx::{Executor, SqliteConnection};
+
+use crate::changes::announce;
+use crate::database::{Lease, flush, write};
+use crate::{Error, History};
+
+/// The write-ahead log holds copies of the run until it is emptied, so that is worth a wait.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+
+impl History {
+    /// Overwrites the run's data and returns its space to the file system.
+    pub async fn forget(&self, id: &str) -> Result<(), Error> {
+        let forget = |mut db: Lease| async move {
+            let mut tx = write(&mut db).await?;
+            let key = crate::id::key(&mut tx, id).await?;
+            delete(&mut tx, key).await?;
+            tx.execute("PRAGMA incremental_vacuum").await?;
+            tx.commit().await?;
+            flush(&mut db, FLUSH_PATIENCE).await;
+            announce(&self.database.folder);
+            Ok(())
+        };
+        self.database.with(forget).await
+    }
+}
+
+pub(crate) async fn delete(db: &mut SqliteConnection, key: i64) -> Result<(), Error> {
+    let sql = "DELETE FROM words WHERE rowid = ?1; DELETE FROM runs WHERE key = ?1";
+    sqlx::query(sql).bind(key).execute(db).await?;
+    Ok(())
+}

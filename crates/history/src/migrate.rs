@@ -1,0 +1,29 @@
+//! Brings a database's schema up to this version's.
+
+use std::path::Path;
+
+use sqlx::{AssertSqlSafe, Executor, SqliteConnection};
+
+use crate::Error;
+use crate::database::write;
+
+/// In order. A database's `user_version` is how many it has had. Never edit one that has been released.
+const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_runs.sql")];
+
+/// The caller holds the folder's lock. A database that is up to date is only read.
+pub(crate) async fn migrate(db: &mut SqliteConnection, path: &Path) -> Result<(), Error> {
+    let version: i64 = sqlx::query_scalar("PRAGMA user_version").fetch_one(&mut *db).await?;
+    let (found, known) = (usize::try_from(version).unwrap_or(usize::MAX), MIGRATIONS.len());
+    if found > known {
+        return Err(Error::NewerDatabase { path: path.to_owned(), found, known });
+    }
+    if found == 0 {
+        db.execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL").await?;
+    }
+    for (done, migration) in MIGRATIONS.iter().enumerate().skip(found) {
+        let mut tx = write(db).await?;
+        tx.execute(AssertSqlSafe(format!("{migration}; PRAGMA user_version = {}", done + 1))).await?;
+        tx.commit().await?;
+    }
+    Ok(())
+}

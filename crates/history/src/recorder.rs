@@ -1,0 +1,151 @@
+//! Appends to a run.
+
+use std::time::Duration;
+
+use applywatch_model::{Event, Kind};
+use sqlx::{AssertSqlSafe, SqliteConnection};
+
+use crate::batch::{BATCH_EVENTS, Batch, Packer};
+use crate::changes::announce;
+use crate::database::{Lease, flush, to_json, write};
+use crate::search::{Facets, index_output};
+use crate::{Digest, Error, History, Listing, check_id};
+
+/// A finished run is not kept waiting for a busy history: another run's end will empty the log.
+pub(crate) const FLUSH_PATIENCE: Duration = Duration::from_millis(20);
+
+pub struct Recorder {
+    history: History,
+    id: String,
+    packer: Packer,
+    /// What this recorder has already made searchable.
+    facets: Facets,
+    /// The run's first event, with which to begin again in a new database.
+    began: Option<Event>,
+    /// [`crate::folder::Folder::next_aside`] when this recorder last saw the run stored.
+    stored_in: Option<std::path::PathBuf>,
+}
+
+impl History {
+    /// A recorder for a new run, which exists from its first append, or for more events of a stored one.
+    /// Any number of recorders, in any processes, may append to one run.
+    pub async fn recorder(&self, id: &str) -> Result<Recorder, Error> {
+        check_id(id)?;
+        let stored = self.database.with(|mut db| async move { exists(&mut db, id).await }).await?;
+        Ok(Recorder {
+            history: self.clone(),
+            id: id.to_owned(),
+            packer: Packer::new(),
+            facets: Facets::default(),
+            began: None,
+            stored_in: stored.then(|| self.database.folder.next_aside()),
+        })
+    }
+}
+
+impl Recorder {
+    /// Stores the events, the digest of the run with them folded in, and any new checkpoint, all or none.
+    /// After an error the same call can be made again. Events of a run that the user has forgotten are dropped.
+    pub async fn append(&mut self, events: &[Event], digest: &Digest, checkpoint: Option<&str>) -> Result<(), Error> {
+        let batches: Vec<Batch> = events.chunks(BATCH_EVENTS).map(|chunk| self.packer.pack(chunk)).collect();
+        if self.began.is_none() {
+            self.began = events.first().filter(|event| matches!(event.kind, Kind::Began(_))).cloned();
+        }
+        let database = self.history.database.clone();
+        let store = |mut db: Lease| async move {
+            let mut tx = write(&mut db).await?;
+            let Some((key, preface)) = self.place(&mut tx, events).await? else { return Ok(()) };
+            if !preface.is_empty() {
+                insert(&mut tx, "batches", key, &self.packer.pack(&preface)).await?;
+            }
+            for batch in &batches {
+                insert(&mut tx, "batches", key, batch).await?;
+            }
+            let mut facets = Facets::default();
+            facets.note_run(&self.id, digest, &self.facets);
+            facets.note_events(preface.iter().chain(events), &self.facets);
+            facets.store(&mut tx, key).await?;
+            summarise(&mut tx, key, &self.id, digest).await?;
+            advance(&mut tx, key, preface.len() + events.len(), checkpoint).await?;
+            index_output(&mut tx, key, digest.has_ended(), batches.iter().any(|it| !it.text.is_empty())).await?;
+            tx.commit().await?;
+            let folder = &self.history.database.folder;
+            announce(folder);
+            self.facets.absorb(facets);
+            self.stored_in = Some(folder.next_aside());
+            if digest.has_ended() {
+                flush(&mut db, FLUSH_PATIENCE).await;
+            }
+            Ok(())
+        };
+        database.with(store).await
+    }
+
+    /// The run's key, and the events to store first where its beginning went with a damaged database.
+    /// Nothing for a run that was forgotten.
+    async fn place(&mut self, db: &mut SqliteConnection, events: &[Event]) -> Result<Option<(i64, Vec<Event>)>, Error> {
+        match crate::id::key(db, &self.id).await {
+            Err(Error::NoSuchRun(_)) => {}
+            key => return Ok(Some((key?, Vec::new()))),
+        }
+        let mut preface = Vec::new();
+        if let Some(aside) = &self.stored_in {
+            let Some(began) = self.began.clone().filter(|_| aside.exists()) else { return Ok(None) };
+            let at = events.first().map_or(began.at, |event| event.at);
+            let text = "The history database was damaged and set aside, with the earlier part of this run.".to_owned();
+            preface = vec![began, Event { at, kind: Kind::Notice { text } }];
+            self.facets = Facets::default();
+        }
+        Ok(Some((create(db, &self.id).await?, preface)))
+    }
+}
+
+async fn exists(db: &mut SqliteConnection, id: &str) -> Result<bool, Error> {
+    Ok(sqlx::query_scalar("SELECT count(*) > 0 FROM runs WHERE id = ?").bind(id).fetch_one(db).await?)
+}
+
+/// The key of the run with this id, which is created if need be, and becomes `last`.
+pub(crate) async fn create(db: &mut SqliteConnection, id: &str) -> Result<i64, Error> {
+    let sql = "INSERT INTO runs (id, recorded) VALUES (?, (SELECT coalesce(max(recorded), 0) + 1 FROM runs))
+               ON CONFLICT (id) DO UPDATE SET recorded = excluded.recorded";
+    sqlx::query(sql).bind(id).execute(&mut *db).await?;
+    crate::id::key(db, id).await
+}
+
+pub(crate) async fn insert(
+    db: &mut SqliteConnection,
+    table: &'static str,
+    key: i64,
+    batch: &Batch,
+) -> Result<(), Error> {
+    let sql = format!("INSERT INTO {table} (run, structure, speakers, layout, text) VALUES (?, ?, ?, ?, ?)");
+    let query = sqlx::query(AssertSqlSafe(sql)).bind(key).bind(&batch.structure).bind(&batch.speakers);
+    query.bind(&batch.layout).bind(&batch.text).execute(db).await?;
+    Ok(())
+}
+
+pub(crate) async fn advance(
+    db: &mut SqliteConnection,
+    key: i64,
+    events: usize,
+    checkpoint: Option<&str>,
+) -> Result<(), Error> {
+    let sql = "UPDATE runs SET events = events + ?, checkpoint = coalesce(?, checkpoint) WHERE key = ?";
+    sqlx::query(sql).bind(i64::try_from(events).unwrap_or(i64::MAX)).bind(checkpoint).bind(key).execute(db).await?;
+    Ok(())
+}
+
+/// Stores a digest. One made before the run ended, as by a slow reprobe, never replaces one made after.
+pub(crate) async fn summarise(db: &mut SqliteConnection, key: i64, id: &str, digest: &Digest) -> Result<(), Error> {
+    let listing = Listing { id: id.to_owned(), ..digest.listing.clone() };
+    let sql = "UPDATE runs SET status = ?1, project = ?2, workspace = ?3, started_at = ?4, listing = ?5
+               WHERE key = ?6 AND (status = 'running' OR ?1 != 'running')";
+    let query = sqlx::query(sql).bind(listing.status.to_string()).bind(&listing.project);
+    let query = query.bind(listing.workspace.as_deref().unwrap_or("default")).bind(digest.started_at);
+    query.bind(to_json(&listing)).bind(key).execute(&mut *db).await?;
+    if !digest.outcomes.is_empty() {
+        let sql = "INSERT OR REPLACE INTO outcomes SELECT ?, value ->> 0, value -> 1 FROM json_each(?)";
+        sqlx::query(sql).bind(key).bind(to_json(&digest.outcomes)).execute(db).await?;
+    }
+    Ok(())
+}

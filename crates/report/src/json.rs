@@ -1,0 +1,259 @@
+//! The report for scripts. Its fields are a contract: add to them, and never rename or remove one.
+
+use std::fmt::Write;
+
+use applywatch_model::{
+    Action, Attempt, By, Code, Counts, Diagnostic, Finding, Hop, MilestoneKind, Millis, Order, Outcome, OutputValue,
+    Phase, Resource, ResourceStatus, Run, RunInfo, RunStatus, Source, Stage, Summary, Target, Verdict,
+};
+use serde::{Serialize, Serializer};
+
+use crate::safe::is_unsafe;
+use crate::timestamp;
+
+/// Indented JSON and a newline. Characters that JSON allows but a terminal would obey are escaped.
+pub fn json(value: &impl Serialize) -> String {
+    terminal_safe(serde_json::to_string_pretty(value))
+}
+
+pub(crate) fn terminal_safe(json: serde_json::Result<String>) -> String {
+    let json = json.expect("reports have only strings as keys");
+    let mut safe = String::with_capacity(json.len() + 1);
+    for c in json.chars() {
+        if c != '\n' && is_unsafe(c) {
+            write!(safe, "\\u{:04x}", u32::from(c)).ok();
+        } else {
+            safe.push(c);
+        }
+    }
+    safe + "\n"
+}
+
+/// An attempt as the report has it, for `probe --json` and `reprobe --json`.
+pub fn attempt_json(attempt: &Attempt) -> impl Serialize + '_ {
+    AttemptJson::of(attempt)
+}
+
+pub(crate) fn render(id: &str, run: &Run) -> String {
+    let order = Order::new(run);
+    json(&RunJson {
+        id,
+        status: run.status,
+        started_at: Time(run.started_at),
+        ended_at: run.ended_at.map(Time),
+        exit_code: run.exit_code,
+        info: &run.info,
+        phase: run.phase,
+        tool: run.tool.as_ref().map(|(name, version)| Tool { name, version }),
+        times_estimated: run.times_estimated,
+        remote: run.remote,
+        counts: run.counts(),
+        summary: run.summary.as_ref(),
+        findings: run.findings.iter().map(FindingJson::of).collect(),
+        diagnostics: &run.diagnostics,
+        notices: &run.notices,
+        outputs: &run.outputs,
+        drift: run.drift.iter().map(|(address, action)| Drift { address, action: *action }).collect(),
+        critical_path: addresses(order.critical_path()),
+        resources: run.resources.values().map(|resource| ResourceJson::of(resource, &order, run)).collect(),
+    })
+}
+
+fn addresses(resources: Vec<&Resource>) -> Vec<&str> {
+    resources.into_iter().map(|resource| resource.address.as_str()).collect()
+}
+
+struct Time(Millis);
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&timestamp(self.0))
+    }
+}
+
+#[derive(Serialize)]
+struct RunJson<'a> {
+    id: &'a str,
+    status: RunStatus,
+    started_at: Time,
+    ended_at: Option<Time>,
+    exit_code: Option<i32>,
+    #[serde(flatten)]
+    info: &'a RunInfo,
+    phase: Phase,
+    tool: Option<Tool<'a>>,
+    times_estimated: bool,
+    remote: bool,
+    counts: Counts,
+    summary: Option<&'a Summary>,
+    findings: Vec<FindingJson<'a>>,
+    diagnostics: &'a [Diagnostic],
+    notices: &'a [String],
+    outputs: &'a [OutputValue],
+    drift: Vec<Drift<'a>>,
+    critical_path: Vec<&'a str>,
+    resources: Vec<ResourceJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    version: &'a str,
+}
+
+#[derive(Serialize)]
+struct Drift<'a> {
+    address: &'a str,
+    action: Action,
+}
+
+#[derive(Serialize)]
+struct ResourceJson<'a> {
+    address: &'a str,
+    status: ResourceStatus,
+    action: Action,
+    reason: Option<&'a str>,
+    id: Option<&'a str>,
+    targets: Vec<&'a Target>,
+    addresses: Vec<NetworkAddress<'a>>,
+    timeline: Vec<MilestoneJson>,
+    findings: Vec<FindingJson<'a>>,
+    reprobes: Vec<AttemptJson<'a>>,
+    attempts: Vec<AttemptJson<'a>>,
+    provisioners: Vec<ProvisionerJson<'a>>,
+    waits_for: Vec<&'a str>,
+    diagnostics: &'a [Diagnostic],
+}
+
+impl<'a> ResourceJson<'a> {
+    fn of(resource: &'a Resource, order: &Order<'a>, run: &Run) -> Self {
+        let (reprobes, attempts) = resource.attempts.iter().map(AttemptJson::of).partition(|it| it.by == By::Reprobe);
+        let timeline = resource.timeline().into_iter().map(|milestone| MilestoneJson {
+            kind: milestone.kind,
+            at: Time(milestone.at),
+            after: milestone.after.map(Time),
+            detail: milestone.detail,
+        });
+        let provisioners = resource.provisioners.iter().map(|provisioner| ProvisionerJson {
+            kind: &provisioner.kind,
+            started_at: Time(provisioner.started_at),
+            connected_at: provisioner.connected_at.map(Time),
+            ended_at: provisioner.ended_at.map(Time),
+            gives_up_at: provisioner.gives_up_at().filter(|_| run.ended_at.is_none()).map(Time),
+            ok: provisioner.ok,
+        });
+        Self {
+            address: &resource.address,
+            status: resource.status,
+            action: resource.action,
+            reason: resource.reason.as_deref(),
+            id: resource.id.as_deref(),
+            targets: resource.targets(),
+            addresses: resource
+                .addresses
+                .iter()
+                .map(|(attribute, value)| NetworkAddress { attribute, value })
+                .collect(),
+            timeline: timeline.collect(),
+            findings: resource.findings.iter().map(FindingJson::of).collect(),
+            reprobes,
+            attempts,
+            provisioners: provisioners.collect(),
+            waits_for: if run.info.operation == "plan" { Vec::new() } else { addresses(order.waits_for(resource)) },
+            diagnostics: &resource.diagnostics,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct NetworkAddress<'a> {
+    attribute: &'a str,
+    value: &'a str,
+}
+
+#[derive(Serialize)]
+struct MilestoneJson {
+    kind: MilestoneKind,
+    at: Time,
+    after: Option<Time>,
+    detail: String,
+}
+
+#[derive(Serialize)]
+struct ProvisionerJson<'a> {
+    kind: &'a str,
+    started_at: Time,
+    connected_at: Option<Time>,
+    ended_at: Option<Time>,
+    gives_up_at: Option<Time>,
+    ok: Option<bool>,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    code: Code,
+    hop: Option<Hop>,
+    verdict: Verdict,
+    at: Time,
+    resolved_at: Option<Time>,
+    summary: &'a str,
+    evidence: &'a [String],
+    fix: &'a str,
+    source: Option<&'a Source>,
+    provisioner: Option<usize>,
+}
+
+impl<'a> FindingJson<'a> {
+    fn of(finding: &'a Finding) -> Self {
+        Self {
+            code: finding.code,
+            hop: finding.hop,
+            verdict: finding.verdict,
+            at: Time(finding.at),
+            resolved_at: finding.resolved_at.map(Time),
+            summary: &finding.summary,
+            evidence: &finding.evidence,
+            fix: &finding.fix,
+            source: finding.source.as_ref(),
+            provisioner: finding.provisioner,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct AttemptJson<'a> {
+    at: Time,
+    reachable: bool,
+    by: By,
+    started_at: Time,
+    host: &'a str,
+    port: u16,
+    steps: Vec<StepJson<'a>>,
+    outcome: &'a Outcome,
+}
+
+#[derive(Serialize)]
+struct StepJson<'a> {
+    hop: Hop,
+    stage: Stage,
+    at: Time,
+    detail: &'a str,
+}
+
+impl<'a> AttemptJson<'a> {
+    fn of(attempt: &'a Attempt) -> Self {
+        let steps = attempt.steps.iter();
+        Self {
+            at: Time(attempt.ended_at),
+            reachable: attempt.reachable(),
+            by: attempt.by,
+            started_at: Time(attempt.started_at),
+            host: &attempt.host,
+            port: attempt.port,
+            steps: steps
+                .map(|it| StepJson { hop: it.hop, stage: it.stage, at: Time(it.at), detail: &it.detail })
+                .collect(),
+            outcome: &attempt.outcome,
+        }
+    }
+}

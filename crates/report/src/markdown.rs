@@ -1,0 +1,120 @@
+//! The report for a bug report or a CI summary, in GitHub's Markdown.
+
+use applywatch_model::{Cause, Millis, Run};
+
+use crate::story::{Entry, Room, Story};
+use crate::terminal::{code_and_hop, severity, some_of, source_line};
+use crate::{one_line, plain, text};
+
+/// With `MAX_BLOCK_BYTES`, this keeps the report well under GitHub's 1 MiB for a step's summary.
+const ROOM: Room = Room { full: 20, rows: 100 };
+const MAX_BLOCK_BYTES: usize = 4000;
+
+pub(crate) fn render(id: &str, run: &Run, now: Millis) -> String {
+    let story = Story::new(id, run, now, ROOM);
+    let mut blocks = vec![format!("## {}", prose(&story.title)), prose(&story.lede)];
+    for it in &story.causes {
+        cause(it, story.time_left(it).as_deref(), &mut blocks);
+    }
+    for (diagnostic, addresses) in &story.diagnostics {
+        blocks.push(format!("### {}: {}", severity(diagnostic), prose(&diagnostic.summary)));
+        blocks.push(places(addresses, diagnostic.source.as_ref()).join("\n"));
+        blocks.push(fenced(&diagnostic.detail));
+    }
+    if !story.entries.is_empty() {
+        let head = "### Resources\n\n| Status | Resource | Action | Time | Target or wait |\n|---|---|---|--:|---|";
+        blocks.push(story.entries.iter().fold(head.to_owned(), |table, entry| table + "\n" + &row(entry)));
+    }
+    for entry in story.entries.iter().filter(|entry| !entry.sections.is_empty()) {
+        // Inside an HTML element Markdown's escapes do not apply.
+        let Ok(address) = askama::filters::escape(&entry.address, askama::filters::Html);
+        let body = fenced(&text::sections(entry));
+        blocks.push(format!(
+            "<details><summary><code>{address}</code>: {}</summary>\n\n{body}\n\n</details>",
+            entry.status
+        ));
+    }
+    let bullets = |lines: Vec<String>| lines.iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n");
+    let lists = [
+        ("Outputs", fenced(&story.outputs.join("\n"))),
+        ("Notes", bullets(story.notes.iter().map(|note| prose(note)).collect())),
+        ("About", bullets(story.facts.iter().map(|(label, value)| format!("{label}: {}", code(value))).collect())),
+    ];
+    blocks.extend(
+        lists.iter().filter(|(_, body)| !body.is_empty()).map(|(heading, body)| format!("### {heading}\n\n{body}")),
+    );
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n\n") + "\n"
+}
+
+fn cause(cause: &Cause, time_left: Option<&str>, blocks: &mut Vec<String>) {
+    let finding = &cause.finding;
+    let (advice, paste) = finding.fix_parts();
+    let mut facts = vec![format!("- Finding: {}, **{}**", code(&code_and_hop(finding)), finding.verdict)];
+    facts.extend(places(&cause.addresses, finding.source.as_ref()));
+    facts.extend(time_left.map(|left| format!("- {left}")));
+    blocks.extend([format!("### {}", prose(&finding.summary)), facts.join("\n"), fenced(&finding.evidence.join("\n"))]);
+    blocks.extend((!advice.is_empty()).then(|| format!("**Fix:** {}", prose(advice))));
+    blocks.extend(paste.map(fenced));
+}
+
+fn places(addresses: &[String], source: Option<&applywatch_model::Source>) -> Vec<String> {
+    let affected = (!addresses.is_empty()).then(|| format!("- Affects: {}", some_of(addresses, code)));
+    affected.into_iter().chain(source.map(|source| format!("- Source: {}", code(&source_line(source))))).collect()
+}
+
+fn row(entry: &Entry) -> String {
+    let Entry { status, took, resource, .. } = entry;
+    let status = if matches!(status.as_str(), "stuck" | "failed") { format!("**{status}**") } else { status.clone() };
+    // A table is split into cells before code spans are seen. After a backslash, an escape would not be one everywhere.
+    let address = code(&entry.address).replace("\\|", "\\ |").replace('|', "\\|");
+    format!("| {status} | {address} | {} | {took} | {} |", resource.action, prose(&entry.remark))
+}
+
+/// One line in which no character is markup.
+fn prose(text: &str) -> String {
+    let text = clipped(one_line(text).trim());
+    let mut escaped = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let is_markup = match c {
+            '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '#' | '$' => true,
+            '_' => !(before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)),
+            '-' | '+' | '=' => before.is_empty(),
+            // These would make a link of a bare address.
+            ':' => after.starts_with("//"),
+            '.' => before.ends_with("www"),
+            _ => false,
+        };
+        escaped.extend(is_markup.then_some('\\').into_iter().chain([c]));
+    }
+    escaped
+}
+
+/// More backticks than the text has in a row, so that it cannot close them.
+fn ticks(text: &str, at_least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
+}
+
+fn code(text: &str) -> String {
+    let text = clipped(&one_line(text));
+    let (ticks, pad) = (ticks(&text, 1), if text.contains('`') || text.is_empty() { " " } else { "" });
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+/// Nothing for no text.
+fn fenced(text: &str) -> String {
+    let text = clipped(plain(text).trim_end());
+    let fence = ticks(&text, 3);
+    if text.is_empty() { text } else { format!("{fence}text\n{text}\n{fence}") }
+}
+
+/// Keeps both ends: an error's cause is usually in its last lines.
+fn clipped(text: &str) -> String {
+    if text.len() <= MAX_BLOCK_BYTES {
+        return text.to_owned();
+    }
+    let half = MAX_BLOCK_BYTES / 2;
+    let (head, tail) = (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
+    format!("{} (… cut for length …) {}", &text[..head], &text[tail..])
+}

@@ -1,0 +1,41 @@
+//! Text that cannot command a terminal or reorder what is around it.
+
+/// Control characters, and those that change the direction of text or break its lines.
+pub(crate) fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn is_layout(c: char) -> bool {
+    matches!(c, '\n' | '\t')
+}
+
+/// The text without escape sequences, control characters or bidirectional controls. Newlines and tabs stay.
+pub fn plain(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    // Piece by piece, so that a sequence left open hides no more than the rest of its line.
+    for piece in text.split_inclusive(is_layout) {
+        let body = piece.trim_end_matches(is_layout);
+        let stripped = body.contains('\x1b').then(|| strip_ansi_escapes::strip_str(body));
+        plain.extend(stripped.as_deref().unwrap_or(body).split(is_unsafe));
+        plain.push_str(&piece[body.len()..]);
+    }
+    plain
+}
+
+/// As [`plain`], for a value that must not start a line of its own.
+pub fn one_line(text: &str) -> String {
+    plain(text).replace(is_layout, " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_text_and_layout_are_left() {
+        let hostile = "\x1b[31mred\x1b[0m\t\x1b]0;title\x07a\u{9b}\u{202e}b\r\n\x1b]open\nnext\0";
+        assert_eq!(plain(hostile), "red\tab\n\nnext");
+        assert_eq!(one_line("a\nb\tc"), "a b c");
+    }
+}

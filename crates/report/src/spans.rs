@@ -1,0 +1,57 @@
+//! A resource's time as bars and marks, for the formats that draw it.
+
+use applywatch_model::{Milestone, MilestoneKind, Millis, Resource};
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Activity {
+    /// The whole of a create, update or delete.
+    Action,
+    Provisioner,
+    /// The part of a provisioner's time before it logged in.
+    Connecting,
+}
+
+pub(crate) struct Span {
+    pub activity: Activity,
+    pub label: String,
+    pub start: Millis,
+    pub end: Millis,
+}
+
+/// Each span comes after the one that contains it. What has not ended lasts until `now`.
+pub(crate) fn spans(resource: &Resource, now: Millis) -> Vec<Span> {
+    let mut spans = Vec::new();
+    let mut add = |activity, label, start, end: Option<Millis>| {
+        spans.push(Span { activity, label, start, end: end.unwrap_or(now).max(start) });
+    };
+    for cycle in &resource.cycles {
+        add(Activity::Action, cycle.action.to_string(), cycle.started_at, cycle.ended_at);
+    }
+    for it in &resource.provisioners {
+        add(Activity::Provisioner, it.kind.clone(), it.started_at, it.ended_at);
+        let during = it.started_at..=it.ended_at.unwrap_or(Millis::MAX);
+        let refused =
+            || resource.attempts.iter().any(|tried| tried.fault().is_some() && during.contains(&tried.ended_at));
+        if it.connected_at.is_some() || it.connects() && it.ok != Some(true) && refused() {
+            let end = it.connected_at.into_iter().chain(it.ended_at).min();
+            add(Activity::Connecting, "connecting".to_owned(), it.started_at, end);
+        }
+    }
+    spans
+}
+
+pub(crate) fn milestone_label(milestone: &Milestone) -> String {
+    let detail = &milestone.detail;
+    match milestone.kind {
+        MilestoneKind::Started => format!("{detail} started"),
+        MilestoneKind::Created => "created".to_owned(),
+        MilestoneKind::IpAssigned => format!("address known: {detail}"),
+        MilestoneKind::PortOpen => "port open".to_owned(),
+        MilestoneKind::Handshake => "handshake".to_owned(),
+        MilestoneKind::Authenticated => "logged in".to_owned(),
+        MilestoneKind::ProvisionerSucceeded => format!("{detail} succeeded"),
+        MilestoneKind::Completed => format!("{detail} completed"),
+        MilestoneKind::ProvisionerFailed | MilestoneKind::Failed => format!("{detail} failed"),
+    }
+}

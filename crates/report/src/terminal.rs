@@ -1,0 +1,102 @@
+//! Single findings, diagnostics and attempts as plain text. None ends in a newline.
+
+use applywatch_model::time::span;
+use applywatch_model::{Attempt, Diagnostic, Endpoint, Finding, Hop, Outcome, Severity, Source, Stage};
+
+use crate::{one_line, plain};
+
+/// How many addresses are named before the rest are counted.
+const NAMED: usize = 5;
+
+/// The text made safe, with each line indented.
+pub(crate) fn indented(text: &str, depth: usize) -> String {
+    textwrap::indent(plain(text).trim_end(), &" ".repeat(depth))
+}
+
+/// `a, b, c and 12 more`.
+pub(crate) fn some_of(names: &[String], quote: impl Fn(&str) -> String) -> String {
+    let list = names.iter().take(NAMED).map(|name| quote(name)).collect::<Vec<_>>().join(", ");
+    if names.len() > NAMED { format!("{list} and {} more", names.len() - NAMED) } else { list }
+}
+
+/// `port_silent at the bastion`.
+pub(crate) fn code_and_hop(finding: &Finding) -> String {
+    let hop = finding.hop.filter(|&hop| hop != Hop::Target);
+    hop.map_or_else(|| finding.code.to_string(), |hop| format!("{} at the {hop}", finding.code))
+}
+
+/// `main.tf:31: host = self.public_ip`.
+pub(crate) fn source_line(source: &Source) -> String {
+    one_line(&source.text.as_ref().map_or_else(|| source.to_string(), |text| format!("{source}: {}", text.trim())))
+}
+
+/// The finding with its evidence and fix, said once for all these resources.
+pub fn finding(finding: &Finding, addresses: &[String]) -> String {
+    let verdict = if finding.is_open() { finding.verdict.to_string() } else { "resolved".to_owned() };
+    let mut lines = vec![format!("[{verdict}] {}: {}", code_and_hop(finding), one_line(&finding.summary))];
+    let mut field = |label: &str, text: &str| {
+        let text = indented(text, 12);
+        if !text.is_empty() {
+            lines.push(format!("  {label:<10}{}", text.strip_prefix(&" ".repeat(12)).unwrap_or(&text)));
+        }
+    };
+    let (advice, paste) = finding.fix_parts();
+    field("Affects", &some_of(addresses, one_line));
+    field("Source", &finding.source.as_ref().map(source_line).unwrap_or_default());
+    field("Evidence", &finding.evidence.join("\n"));
+    field("Fix", advice);
+    lines.extend(paste.map(|paste| format!("\n{}", indented(paste, 14))));
+    lines.join("\n")
+}
+
+pub(crate) fn severity(diagnostic: &Diagnostic) -> &'static str {
+    if diagnostic.severity == Severity::Error { "Error" } else { "Warning" }
+}
+
+/// An error or warning from Terraform, headed as Terraform heads it.
+pub fn diagnostic(diagnostic: &Diagnostic) -> String {
+    diagnostic_of(diagnostic, diagnostic.address.as_slice())
+}
+
+pub(crate) fn diagnostic_of(diagnostic: &Diagnostic, addresses: &[String]) -> String {
+    let mut lines = vec![format!("{}: {}", severity(diagnostic), one_line(&diagnostic.summary))];
+    if !addresses.is_empty() {
+        lines.push(format!("  with {}", some_of(addresses, one_line)));
+    }
+    lines.extend(diagnostic.source.as_ref().map(|source| format!("  on {}", source_line(source))));
+    lines.extend(Some(indented(&diagnostic.detail, 2)).filter(|detail| !detail.is_empty()));
+    lines.join("\n")
+}
+
+fn rung(hop: Hop, stage: Stage) -> String {
+    if hop == Hop::Target { stage.to_string() } else { format!("{hop} {stage}") }
+}
+
+/// How an attempt ended, in one line.
+pub(crate) fn outcome(attempt: &Attempt) -> String {
+    one_line(&match &attempt.outcome {
+        Outcome::Connected => "logged in".to_owned(),
+        Outcome::Stopped { reason } => format!("stopped: {reason}"),
+        Outcome::Failed { hop, stage, message, .. } => format!("{} failed: {message}", rung(*hop, *stage)),
+    })
+}
+
+/// The ladder that an attempt climbed, a rung to a line.
+pub fn attempt(attempt: &Attempt) -> String {
+    let verdict = match &attempt.outcome {
+        _ if attempt.reachable() => "is reachable",
+        Outcome::Failed { hop: Hop::Target, stage: Stage::Login, .. } => "refuses the login",
+        Outcome::Failed { .. } => "is not reachable",
+        Outcome::Connected | Outcome::Stopped { .. } => "was not fully probed",
+    };
+    let took = span(attempt.ended_at - attempt.started_at);
+    let mut lines = vec![format!("{} {verdict} ({took})", one_line(&Endpoint::join(&attempt.host, attempt.port)))];
+    let row = |mark: &str, rung: &str, detail: &str| format!("  {mark:<7} {rung:<18} {}", one_line(detail));
+    lines.extend(attempt.steps.iter().map(|step| row("ok", &rung(step.hop, step.stage), &step.detail)));
+    match &attempt.outcome {
+        Outcome::Connected => {}
+        Outcome::Stopped { reason } => lines.push(format!("  stopped {}", one_line(reason))),
+        Outcome::Failed { hop, stage, message, .. } => lines.push(row("FAILED", &rung(*hop, *stage), message)),
+    }
+    lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,48 @@
+//! The report for a terminal.
+
+use applywatch_model::{Millis, Run};
+
+use crate::story::{Entry, Room, Story};
+use crate::terminal::{diagnostic_of, finding, indented};
+
+const ROOM: Room = Room { full: 50, rows: 500 };
+
+/// One long address does not push every row's columns out.
+const WIDEST_ADDRESS: usize = 60;
+
+pub(crate) fn render(id: &str, run: &Run, now: Millis) -> String {
+    let story = Story::new(id, run, now, ROOM);
+    let mut blocks = vec![format!("{}\n{}", story.title, story.lede)];
+    for cause in &story.causes {
+        blocks.push(finding(&cause.finding, &cause.addresses));
+        blocks.extend(story.time_left(cause).map(|left| format!("  {left}")));
+    }
+    blocks.extend(story.diagnostics.iter().map(|(diagnostic, addresses)| diagnostic_of(diagnostic, addresses)));
+    let widths = story.entries.iter().map(|entry| entry.address.chars().count());
+    let width = widths.filter(|&width| width <= WIDEST_ADDRESS).max().unwrap_or_default();
+    let lists = [
+        ("Resources", story.entries.iter().map(|it| entry(it, width)).collect()),
+        ("Outputs", story.outputs),
+        ("Notes", story.notes),
+        ("About", story.facts.iter().map(|(label, value)| format!("{label:<11} {value}")).collect()),
+    ];
+    let lists = lists.into_iter().filter(|(_, lines)| !lines.is_empty());
+    blocks.extend(lists.map(|(heading, lines)| format!("{heading}\n{}", indented(&lines.join("\n"), 2))));
+    blocks.join("\n\n") + "\n"
+}
+
+fn entry(entry: &Entry, width: usize) -> String {
+    let Entry { status, address, took, remark, resource, .. } = entry;
+    let row = format!("{status:<9}  {address:<width$}  {:<7} {took:>6}  {remark}", resource.action);
+    let row = row.trim_end();
+    if entry.sections.is_empty() { row.to_owned() } else { format!("{row}\n{}\n", indented(&sections(entry), 2)) }
+}
+
+/// A resource's details in two columns.
+pub(crate) fn sections(entry: &Entry) -> String {
+    let lines = entry.sections.iter().flat_map(|section| {
+        let labels = std::iter::once(section.label).chain(std::iter::repeat(""));
+        labels.zip(&section.lines).map(|(label, line)| format!("{label:<10} {line}"))
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
