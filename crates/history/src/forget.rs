@@ -11,6 +11,9 @@ use crate::{Error, History};
 /// The write-ahead log holds copies of the run until it is emptied, so that is worth a wait.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
+/// A deletion leaves the word index's pages part empty, so up to 500 of them are rewritten before free pages are cut off.
+const COMPACT: &str = "INSERT INTO words (words, rank) VALUES ('merge', -500); PRAGMA incremental_vacuum";
+
 impl History {
     /// Overwrites the run's data and returns its space to the file system.
     pub async fn forget(&self, id: &str) -> Result<(), Error> {
@@ -18,10 +21,11 @@ impl History {
             let mut tx = write(&mut db).await?;
             let key = crate::id::key(&mut tx, id).await?;
             delete(&mut tx, key).await?;
-            tx.execute("PRAGMA incremental_vacuum").await?;
             tx.commit().await?;
-            flush(&mut db, FLUSH_PATIENCE).await;
             announce(&self.database.folder);
+            // If this fails, later runs reuse the space.
+            db.execute(COMPACT).await.ok();
+            flush(&mut db, FLUSH_PATIENCE).await;
             Ok(())
         };
         self.database.with(forget).await

@@ -12,7 +12,7 @@ use crate::{one_line, plain};
 const ROOM: Room = Room { full: 500, rows: 20_000 };
 
 /// Round steps for the time axis, which has at most `MAX_TICKS` of them.
-const STEPS: [Millis; 13] = [
+const STEPS: [Millis; 14] = [
     100,
     200,
     500,
@@ -20,6 +20,7 @@ const STEPS: [Millis; 13] = [
     2 * SECOND,
     5 * SECOND,
     10 * SECOND,
+    15 * SECOND,
     30 * SECOND,
     MINUTE,
     2 * MINUTE,

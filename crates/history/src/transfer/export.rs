@@ -40,11 +40,14 @@ impl History {
         let failed = &Error::file("write", path);
         // A rename would replace a link or a device, where the user means what it leads to.
         let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
+        let folder = target.parent().unwrap_or(&target);
         if path.exists() && !path.is_file() {
             return Err(failed(io::Error::other("it is not an ordinary file")));
+        } else if !folder.exists() {
+            return Err(failed(io::Error::other("its folder does not exist")));
         }
-        let draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target));
-        let draft = draft.map_err(|error| failed(error.kind().into()))?;
+        // Only the kind of error is kept, since the rest names the draft.
+        let draft = tempfile::NamedTempFile::new_in(folder).map_err(|error| failed(error.kind().into()))?;
         let mut writer = Writer::begin(draft.as_file()).map_err(failed)?;
         let copy = |mut db: Lease| async move {
             // One snapshot, so that the count is true of a run that is still growing.

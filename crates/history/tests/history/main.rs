@@ -1,0 +1,8 @@
+//! History as its users meet it: real files, a real SQLite, and several processes' worth of connections.
+
+mod failures;
+mod record;
+mod scenario;
+mod search;
+mod transfer;
+mod trends;

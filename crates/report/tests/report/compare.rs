@@ -1,0 +1,29 @@
+//! Two runs side by side.
+
+use applywatch_model::{ResourceStatus, Run};
+use applywatch_report::{ChangeKind, compare};
+
+use crate::scenario::{CAUSE, finished};
+
+fn kinds(a: &Run, b: &Run) -> Vec<(String, ChangeKind)> {
+    compare(a, b).changes.into_iter().map(|change| (change.address.replace("aws_instance.", ""), change.kind)).collect()
+}
+
+#[test]
+fn failures_come_first_then_times_then_membership() {
+    let (a, mut b) = (finished(2), finished(2));
+    b.resources["aws_instance.web[1]"].status = ResourceStatus::Succeeded;
+    b.resources["aws_instance.db"].cycles[0].started_at -= 20_000;
+    b.resources["aws_vpc.main"].cycles[0].started_at -= 900;
+    b.resources.shift_remove("aws_route53_record.www");
+    let expected = |web, db, record| {
+        let kinds =
+            [("web[1]", web), ("web[0]", ChangeKind::StillFailing), ("db", db), ("aws_route53_record.www", record)];
+        kinds.map(|(address, kind)| (address.to_owned(), kind))
+    };
+    assert_eq!(kinds(&a, &b), expected(ChangeKind::Fixed, ChangeKind::Slower, ChangeKind::Removed));
+    assert_eq!(kinds(&b, &a), expected(ChangeKind::Broke, ChangeKind::Faster, ChangeKind::Added));
+    let comparison = compare(&a, &b);
+    assert_eq!(comparison.unchanged, 1);
+    assert_eq!(comparison.changes[0].a.as_ref().unwrap().cause.as_deref(), Some(CAUSE));
+}
