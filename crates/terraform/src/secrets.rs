@@ -45,6 +45,16 @@ impl Secrets {
         self.add(value);
     }
 
+    /// `marks` has the shape of the value, with `true` at its sensitive parts.
+    pub fn add_marked(&mut self, value: &Value, marks: &Value) {
+        match marks {
+            Value::Bool(true) => self.add(value),
+            Value::Array(marks) => marks.iter().enumerate().for_each(|(at, mark)| self.add_marked(&value[at], mark)),
+            Value::Object(marks) => marks.iter().for_each(|(name, mark)| self.add_marked(&value[name], mark)),
+            _ => {}
+        }
+    }
+
     /// The value, if its name is a secret's. Lists of blocks are exempt: they describe a secret, such as the
     /// volume it is mounted in, and their own attributes are judged by name.
     pub fn add_if_named(&mut self, name: &str, value: &Value) {

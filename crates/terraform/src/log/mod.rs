@@ -1,66 +1,150 @@
 //! Terraform's output, the `-json` stream and the human form alike, as people save it.
+//!
+//! Each line is first read on its own (`line`), which can be done on all cores. What needs the lines before it
+//! follows in order: multi-line text and what it leaves unsaid (`human`), where a run ends (`course`), and when
+//! each thing happened (`recorder`).
 
+mod course;
+mod human;
+mod line;
 mod lines;
 mod mistaken;
+mod prefix;
+mod recorder;
 mod stream;
+mod time;
+
+use std::collections::HashMap;
 
 use applywatch_model::{Event, Kind, Millis};
+use rayon::prelude::*;
 
 pub use lines::LINE_LIMIT;
 pub use mistaken::mistaken;
 
+use course::Course;
+use human::{Rest, Transcript};
+use line::{Body, Line};
+use lines::Lines;
+use recorder::Recorder;
+
+/// Fewer lines than this are not worth waking other threads for.
+const PARALLEL_LINES: usize = 256;
+
 /// What time it is on a line that does not say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
+    /// The moment it is read.
     Live,
+    /// An estimate. A log with no times at all is taken to end when the file was last written, so its entries
+    /// are held back until `finish`.
     Saved { modified: Millis },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
+    /// Counts the runs in the input from 0.
     pub run: usize,
     pub event: Event,
 }
 
+/// Never emits `Began`. Input without a line from Terraform gives nothing but `Log`.
 pub struct Reader {
-    lines: lines::Lines,
-    clock: Clock,
-    last: Option<Millis>,
+    lines: Lines,
+    speakers: Speakers,
+}
+
+/// Terragrunt interleaves its units' lines, so each unit is followed apart from the others.
+struct Speakers {
+    /// The first is for lines without a unit.
+    all: Vec<(Transcript, Course)>,
+    by_unit: HashMap<String, usize>,
+    recorder: Recorder,
+    said: Vec<Event>,
 }
 
 impl Reader {
     pub fn new(clock: Clock) -> Self {
-        Self { lines: lines::Lines::default(), clock, last: None }
+        let all = vec![Default::default()];
+        let speakers = Speakers { all, by_unit: HashMap::new(), recorder: Recorder::new(clock), said: Vec::new() };
+        Self { lines: Lines::default(), speakers }
     }
 
+    /// Any split of the input gives the same entries. The unfinished last line waits for the rest.
     pub fn read(&mut self, text: &str, now: Millis, out: &mut Vec<Entry>) {
-        for text in self.lines.split(text).into_iter().filter_map(|line| line.text) {
-            let (at, kind) = match stream::parse(text) {
-                stream::Parsed::Message(message) => (message.at, message.kind),
-                stream::Parsed::Broken(text) => (None, Some(Kind::Log { text })),
-                _ => (None, None),
-            };
-            let at = at.unwrap_or(match self.clock {
-                Clock::Live => now,
-                Clock::Saved { modified } => self.last.unwrap_or(modified),
-            });
-            self.last = Some(at);
-            out.extend(kind.map(|kind| Entry { run: 0, event: Event { at, kind } }));
+        self.speakers.recorder.time.wall = now;
+        let raw = self.lines.split(text);
+        let lines: Vec<Line> = if raw.len() < PARALLEL_LINES {
+            raw.iter().map(Line::parse).collect()
+        } else {
+            raw.par_iter().with_min_len(PARALLEL_LINES / 2).map(Line::parse).collect()
+        };
+        for line in lines {
+            self.speakers.hear(line, out);
         }
     }
 
+    /// How much of the input's end has not been turned into entries. For one live run, a new reader that starts
+    /// this far back loses and repeats nothing.
     pub fn pending_bytes(&self) -> usize {
-        self.lines.received - self.lines.start
+        let blocks = self.speakers.all.iter().filter_map(|(transcript, _)| transcript.holding_from());
+        self.lines.received - blocks.fold(self.lines.start, usize::min)
     }
 
-    pub fn settle(&mut self, _now: Millis, _out: &mut Vec<Entry>) {}
+    /// The input has gone quiet: releases a diagnostic or a list of outputs whose end is not marked.
+    pub fn settle(&mut self, now: Millis, out: &mut Vec<Entry>) {
+        self.speakers.recorder.time.wall = now;
+        self.speakers.flush(false, out);
+    }
 
     pub fn finish(&mut self, now: Millis, out: &mut Vec<Entry>) {
-        self.read("\n", now, out);
-        out.extend(self.last.map(|at| Entry { run: 0, event: Event { at, kind: Kind::Ended { exit_code: None } } }));
+        self.read(if self.lines.received > self.lines.start { "\n" } else { "" }, now, out);
+        self.speakers.flush(true, out);
+        for (_, course) in &mut self.speakers.all {
+            course.finish(&mut self.speakers.recorder, out);
+        }
+        self.speakers.recorder.release(out);
     }
 
-    pub fn unit(&self, _run: usize) -> Option<&str> {
-        None
+    /// The Terragrunt unit that the run belongs to.
+    pub fn unit(&self, run: usize) -> Option<&str> {
+        self.speakers.recorder.unit(run)
+    }
+}
+
+impl Speakers {
+    fn hear(&mut self, line: Line, out: &mut Vec<Entry>) {
+        let index = line.unit.map_or(0, |unit| self.index_of(unit));
+        let Self { all, recorder, said, .. } = self;
+        let (transcript, course) = &mut all[index];
+        if matches!(line.body, Body::TooLong) {
+            let text = format!("A line longer than the limit of {} MiB was left out.", LINE_LIMIT >> 20);
+            return course.accept(Event { at: recorder.time.now, kind: Kind::Notice { text } }, false, recorder, out);
+        }
+        let rest = transcript.hear(line, &mut recorder.time, said);
+        for event in said.drain(..) {
+            course.accept(event, false, recorder, out);
+        }
+        match rest {
+            Rest::Message(kind) => course.accept(Event { at: recorder.time.now, kind }, true, recorder, out),
+            Rest::Heartbeat => course.touch(recorder),
+            Rest::Nothing => {}
+        }
+    }
+
+    fn index_of(&mut self, unit: &str) -> usize {
+        self.by_unit.get(unit).copied().unwrap_or_else(|| {
+            self.all.push((Transcript::default(), Course::of_unit(unit)));
+            *self.by_unit.entry(unit.to_owned()).or_insert(self.all.len() - 1)
+        })
+    }
+
+    fn flush(&mut self, is_end: bool, out: &mut Vec<Entry>) {
+        for (transcript, course) in &mut self.all {
+            transcript.flush(is_end, &mut self.said);
+            for event in self.said.drain(..) {
+                course.accept(event, false, &mut self.recorder, out);
+            }
+        }
     }
 }

@@ -22,8 +22,8 @@ pub enum Parsed {
     Message(Message),
     /// A message that is cut off or malformed. Only its headline is safe to keep: the rest may be the state.
     Broken(String),
-    /// A line of `TF_LOG=json`.
-    Trace,
+    /// A line of `TF_LOG=json`, or a state, a plan or outputs that a script printed.
+    Private,
     Foreign,
 }
 
@@ -81,23 +81,25 @@ fn from<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
 
 pub fn parse(line: &str) -> Parsed {
     static HEADLINE: LazyLock<Regex> = LazyLock::new(|| pattern(r#""@message": ?"((?:[^"\\]|\\.)*)"#));
+    static DOCUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(terraform_version|sensitive)": ?["tf]"#));
+    let foreign = || if DOCUMENT.is_match(line) { Parsed::Private } else { Parsed::Foreign };
     let broken = || match HEADLINE.captures(line) {
         Some(found) => Parsed::Broken(found[1].to_owned()),
         None if line.starts_with("{\"@") => Parsed::Broken(String::new()),
-        None => Parsed::Foreign,
+        None => foreign(),
     };
     let Ok(mut envelope) = serde_json::from_str::<Envelope>(line) else { return broken() };
     let is_ui = envelope.module.as_ref().is_none_or(|module| matches!(&*module.0, "terraform.ui" | "tofu.ui"));
     let Some(Text(name)) = envelope.r#type.take().filter(|_| is_ui) else {
-        return if envelope.message.is_some() { Parsed::Trace } else { Parsed::Foreign };
+        return if envelope.message.is_some() { Parsed::Private } else { foreign() };
     };
     let at = envelope.timestamp.as_ref().and_then(|text| text.0.parse().ok()).map(jiff::Timestamp::as_millisecond);
     let kind = match &*name {
         "apply_progress" | "ephemeral_op_progress" | "refresh_complete" => None,
-        "outputs" => outputs(&envelope).unwrap_or_else(|| headline(&envelope)),
+        "outputs" => from(envelope.payload).map_or_else(|| headline(&envelope), outputs),
         name => {
             let known = envelope.hook.take().map_or_else(|| general(name, &envelope), |it| hook(name, it));
-            let Some(kind) = known.or_else(|| headline(&envelope)) else { return Parsed::Foreign };
+            let Some(kind) = known.or_else(|| headline(&envelope)) else { return foreign() };
             Some(kind)
         }
     };
@@ -193,13 +195,11 @@ fn diagnostic(fields: &Value) -> Option<Diagnostic> {
     })
 }
 
-/// The inner option is empty for a plan's outputs, which say what will change and have no values.
-#[expect(clippy::option_option, reason = "unreadable and valueless differ, for one caller")]
-fn outputs(envelope: &Envelope) -> Option<Option<Kind>> {
-    let outputs: BTreeMap<String, Value> = from(envelope.payload)?;
+/// A plan's outputs say what will change, and have no values.
+fn outputs(outputs: BTreeMap<String, Value>) -> Option<Kind> {
     let applied = !outputs.is_empty() && outputs.values().all(|output| output["action"].is_null());
     let value =
         |output: &Value| (output["sensitive"] != true).then(|| crate::value::shown(&output["value"], &output["type"]));
     let values = outputs.into_iter().map(|(name, output)| OutputValue { name, value: value(&output) });
-    Some(applied.then(|| Kind::Outputs(values.collect())))
+    applied.then(|| Kind::Outputs(values.collect()))
 }

@@ -30,7 +30,7 @@ pub fn read(file: impl Read + Seek, secrets: &mut Secrets) -> Result<Plan, Error
     let message = wire::Plan::decode(message).map_err(damaged)?;
 
     let mut plan = Plan {
-        needs_variables: !message.ephemeral_variables.is_empty(),
+        needs_variables: message.has_ephemeral_variables(),
         destroy: message.mode == wire::DESTROY_MODE,
         prior: members.get("tfstate").map(|bytes| State::parse(bytes)).transpose()?.unwrap_or_default(),
         problems: message.errored.then(|| ERRORED.to_owned()).into_iter().collect(),
@@ -39,7 +39,6 @@ pub fn read(file: impl Read + Seek, secrets: &mut Secrets) -> Result<Plan, Error
     for (name, packed) in message.variables {
         match msgpack::decode(&packed.msgpack) {
             Some(value) => _ = plan.variables.insert(name, value),
-            None if packed.msgpack.is_empty() => plan.needs_variables = true,
             None => plan.problems.push(format!("The plan's value for var.{name} cannot be read.")),
         }
     }

@@ -50,9 +50,8 @@ struct Difference {
 
 pub fn read(bytes: &[u8], secrets: &mut Secrets) -> Result<Plan, Error> {
     let other = || crate::log::mistaken(bytes).map_or(Error::NotAPlan, Error::Mistaken);
-    let document: Document = serde_json::from_slice(bytes).map_err(|error| match error.line() {
-        1.. if error.is_eof() && !bytes.is_empty() => Error::Damaged("its JSON is cut short".into()),
-        _ => Error::NotAPlan,
+    let document: Document = serde_json::from_slice(bytes).map_err(|error| {
+        if error.is_eof() && !bytes.is_empty() { Error::Damaged("its JSON is cut short".into()) } else { other() }
     })?;
     match document.format_version {
         _ if document.encryption_version.is_some() => return Err(Error::Encrypted),
@@ -62,7 +61,7 @@ pub fn read(bytes: &[u8], secrets: &mut Secrets) -> Result<Plan, Error> {
         _ => {}
     }
     for output in document.output_changes.values() {
-        add_marked(secrets, &output.after, &output.after_sensitive);
+        secrets.add_marked(&output.after, &output.after_sensitive);
     }
     let current = document.resource_changes.into_iter().filter(|resource| resource.deposed.is_none());
     let changes: Vec<Change> = current.map(|resource| change(resource, secrets)).collect();
@@ -77,27 +76,21 @@ pub fn read(bytes: &[u8], secrets: &mut Secrets) -> Result<Plan, Error> {
     })
 }
 
-fn change(resource: Resource, secrets: &mut Secrets) -> Change {
-    let Difference { actions, mut after, after_unknown, after_sensitive, importing } = resource.change;
-    let action = match actions.as_slice() {
-        [only] if only == "no-op" => idle_action(!importing.is_null(), resource.previous_address.is_some()),
+pub(crate) fn json_action(actions: &[String], imports: bool, moves: bool) -> Action {
+    match actions {
+        [only] if only == "no-op" => idle_action(imports, moves),
         [only] if only == "forget" => Action::Remove,
         [only] => only.parse().unwrap_or(Action::Other),
         _ => Action::Replace,
-    };
-    add_marked(secrets, &after, &after_sensitive);
-    mark_unknown(&mut after, &after_unknown);
-    Change { address: resource.address, action, after: raw(&after) }
+    }
 }
 
-/// `marks` has the shape of the value, with `true` at the parts that it marks.
-fn add_marked(secrets: &mut Secrets, value: &Value, marks: &Value) {
-    match marks {
-        Value::Bool(true) => secrets.add(value),
-        Value::Array(marks) => marks.iter().enumerate().for_each(|(at, mark)| add_marked(secrets, &value[at], mark)),
-        Value::Object(marks) => marks.iter().for_each(|(name, mark)| add_marked(secrets, &value[name], mark)),
-        _ => {}
-    }
+fn change(resource: Resource, secrets: &mut Secrets) -> Change {
+    let Difference { actions, mut after, after_unknown, after_sensitive, importing } = resource.change;
+    let action = json_action(&actions, !importing.is_null(), resource.previous_address.is_some());
+    secrets.add_marked(&after, &after_sensitive);
+    mark_unknown(&mut after, &after_unknown);
+    Change { address: resource.address, action, after: raw(&after) }
 }
 
 fn mark_unknown(value: &mut Value, marks: &Value) {
@@ -125,7 +118,7 @@ fn prior(values: &Value) -> State {
             let (Some(address), Some(attributes)) = (resource["address"].as_str(), raw(&resource["values"])) else {
                 continue;
             };
-            add_marked(&mut secrets, &resource["values"], &resource["sensitive_values"]);
+            secrets.add_marked(&resource["values"], &resource["sensitive_values"]);
             secrets.add_named(&attributes);
             if resource["deposed_key"].is_null() {
                 objects.push(StateObject { address: address.into(), attributes, tainted: resource["tainted"] == true });

@@ -14,6 +14,8 @@ use applywatch_model::{Action, ModuleSource};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+pub(crate) use json::json_action;
+
 use crate::secrets::Secrets;
 use crate::state::{self, State};
 
@@ -46,6 +48,7 @@ pub enum Error {
 /// Holds secrets, so it cannot be printed.
 #[derive(Clone, Default)]
 pub struct Plan {
+    /// A saved plan leaves out those that took their default.
     pub variables: Map<String, Value>,
     /// Ephemeral variables were set, and the apply needs them again.
     pub needs_variables: bool,

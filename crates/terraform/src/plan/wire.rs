@@ -27,9 +27,18 @@ pub struct Plan {
     pub mode: i32,
     #[prost(bool, tag = "20")]
     pub errored: bool,
-    /// Terraform's. OpenTofu lists such variables with no value instead.
-    #[prost(bytes = "vec", repeated, tag = "37")]
-    pub ephemeral_variables: Vec<Vec<u8>>,
+    /// In OpenTofu, the names of ephemeral variables. In Terraform, messages about something else.
+    #[prost(bytes = "vec", repeated, tag = "22")]
+    tofu_ephemeral_variables: Vec<Vec<u8>>,
+    #[prost(bytes = "vec", repeated, tag = "28")]
+    ephemeral_variables: Vec<Vec<u8>>,
+}
+
+impl Plan {
+    pub fn has_ephemeral_variables(&self) -> bool {
+        let is_name = |bytes: &Vec<u8>| !bytes.iter().any(u8::is_ascii_control);
+        self.ephemeral_variables.iter().chain(&self.tofu_ephemeral_variables).any(is_name)
+    }
 }
 
 #[derive(Message)]

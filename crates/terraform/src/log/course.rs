@@ -1,0 +1,158 @@
+//! Decides where one run ends and the next begins.
+//!
+//! A plan and the apply of that saved plan are one run. An apply that plans again is a run of its own.
+
+use std::collections::HashSet;
+
+use applywatch_model::{Action, Event, Kind, Severity};
+
+use super::Entry;
+use super::recorder::Recorder;
+
+/// More events than any plan has changes.
+const UNDECIDED_LIMIT: usize = 200_000;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Fresh,
+    Planning,
+    Planned,
+    Applying,
+    Failed,
+    Closed,
+}
+
+#[derive(PartialEq, Eq)]
+enum Turn {
+    Same,
+    Next,
+    /// Both a new plan and the apply of a saved one begin by listing their changes.
+    Undecided,
+}
+
+#[derive(Default)]
+pub struct Course {
+    unit: Option<String>,
+    run: Option<usize>,
+    stage: Stage,
+    is_estimated: bool,
+    undecided: Vec<Event>,
+    /// Data sources that the plan left for the apply. Any other is read only while planning.
+    deferred_reads: HashSet<String>,
+}
+
+fn is_error(kind: &Kind) -> bool {
+    matches!(kind, Kind::Diagnostic(diagnostic) if diagnostic.severity == Severity::Error)
+}
+
+impl Course {
+    pub fn of_unit(unit: &str) -> Self {
+        Self { unit: Some(unit.to_owned()).filter(|unit| !unit.is_empty()), ..Self::default() }
+    }
+
+    /// `streamed` is whether the event is a JSON message. An `Ended` says that what follows is another run.
+    pub fn accept(&mut self, event: Event, streamed: bool, recorder: &mut Recorder, out: &mut Vec<Entry>) {
+        match event.kind {
+            Kind::Ended { .. } => return self.stage = Stage::Closed,
+            Kind::Log { .. } | Kind::Notice { .. } if !streamed => return recorder.aside(self.run, event.kind, out),
+            // Scripts print the version at any point.
+            Kind::Version { .. } if !streamed && self.stage != Stage::Fresh => return,
+            _ => {}
+        }
+        match self.turn(&event.kind, streamed) {
+            Turn::Undecided if self.undecided.len() < UNDECIDED_LIMIT => return self.undecided.push(event),
+            Turn::Next => {
+                if let Some(run) = self.run {
+                    recorder.end(run, out);
+                }
+                *self =
+                    Self { unit: self.unit.take(), undecided: std::mem::take(&mut self.undecided), ..Self::default() };
+            }
+            _ => {}
+        }
+        self.decide(recorder, out);
+        self.record(event, recorder, out);
+    }
+
+    pub fn touch(&self, recorder: &mut Recorder) {
+        if let Some(run) = self.run {
+            recorder.touch(run, recorder.time.now, matches!(self.stage, Stage::Failed | Stage::Closed));
+        }
+    }
+
+    pub fn finish(&mut self, recorder: &mut Recorder, out: &mut Vec<Entry>) {
+        self.decide(recorder, out);
+        if let Some(run) = self.run.take() {
+            recorder.end(run, out);
+        }
+    }
+
+    fn turn(&self, kind: &Kind, streamed: bool) -> Turn {
+        let is_version = matches!(kind, Kind::Version { .. });
+        let is_listing = matches!(kind, Kind::Planned { .. });
+        let plans = match kind {
+            // Before 0.13, a data source is "refreshed" during the apply too.
+            Kind::Refreshing { address } => !applywatch_model::address::split(address).1.starts_with("data."),
+            Kind::Drifted { .. } | Kind::Remote => true,
+            Kind::Summary(summary) => summary.operation == "plan",
+            _ => false,
+        };
+        let reads =
+            matches!(kind, Kind::Started { address, action: Action::Read } if !self.deferred_reads.contains(address));
+        let opens = plans
+            || is_version
+            || is_listing
+            || matches!(kind, Kind::Started { .. } | Kind::Locking | Kind::Summary(_));
+        let is_holding = !self.undecided.is_empty();
+        let tells_nothing = match kind {
+            Kind::Log { .. } | Kind::Started { action: Action::Other, .. } => true,
+            Kind::Finished { address, .. } => applywatch_model::address::split(address).1.starts_with("ephemeral."),
+            Kind::Diagnostic(_) => !is_error(kind),
+            _ => false,
+        };
+        let next_if = |condition| if condition { Turn::Next } else { Turn::Same };
+        match self.stage {
+            Stage::Fresh => Turn::Same,
+            Stage::Planning => next_if(is_version),
+            Stage::Failed => next_if(is_version || opens && !streamed),
+            Stage::Closed => next_if(opens || is_error(kind)),
+            _ if is_version || is_holding && tells_nothing => Turn::Undecided,
+            Stage::Planned if is_listing => Turn::Undecided,
+            Stage::Planned => next_if((is_holding || !streamed) && (plans || reads)),
+            Stage::Applying if is_holding => {
+                next_if(plans || reads || is_listing || is_error(kind) || *kind == Kind::Locking)
+            }
+            Stage::Applying => next_if(!streamed && (plans || is_listing)),
+        }
+    }
+
+    fn decide(&mut self, recorder: &mut Recorder, out: &mut Vec<Entry>) {
+        for event in std::mem::take(&mut self.undecided) {
+            self.record(event, recorder, out);
+        }
+    }
+
+    fn record(&mut self, event: Event, recorder: &mut Recorder, out: &mut Vec<Entry>) {
+        let run = *self.run.get_or_insert_with(|| recorder.begin(self.unit.clone(), event.at, out));
+        if let Kind::Planned { address, action: Action::Read, .. } = &event.kind {
+            self.deferred_reads.insert(address.clone());
+        }
+        self.stage = match (&event.kind, self.stage) {
+            (Kind::Summary(summary), _) if summary.operation != "plan" => Stage::Closed,
+            (_, over @ (Stage::Failed | Stage::Closed)) => over,
+            (kind, _) if is_error(kind) => Stage::Failed,
+            (Kind::Started { action, .. }, _) if !matches!(action, Action::Read | Action::Other) => Stage::Applying,
+            (Kind::Summary(_), _) => Stage::Planned,
+            (Kind::Refreshing { .. } | Kind::Planned { .. } | Kind::Started { .. }, Stage::Fresh) => Stage::Planning,
+            (_, stage) => stage,
+        };
+        // Errors that a script saved beside the stream do not make the stream's times estimates.
+        if recorder.time.is_estimate && !self.is_estimated && !matches!(event.kind, Kind::Diagnostic(_)) {
+            self.is_estimated = true;
+            recorder.push(run, Event { at: event.at, kind: Kind::TimesEstimated }, out);
+        }
+        recorder.touch(run, event.at, matches!(self.stage, Stage::Failed | Stage::Closed));
+        recorder.push(run, event, out);
+    }
+}

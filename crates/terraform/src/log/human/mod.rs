@@ -1,0 +1,273 @@
+//! Human output, line after line: gathers what spans lines, and leaves out what holds values.
+
+mod blame;
+mod diagnostic;
+mod outputs;
+mod phrase;
+mod progress;
+mod step;
+
+use std::sync::LazyLock;
+
+use applywatch_model::{Event, Kind, Millis, Severity};
+use regex::Regex;
+
+pub use phrase::Phrase;
+
+use super::LINE_LIMIT;
+use super::line::{Body, Line};
+use super::stream::{self, Message, Parsed};
+use super::time::{Stamp, Time};
+use crate::pattern;
+use diagnostic::Draft;
+use outputs::Outputs;
+use progress::Progress;
+use step::Step;
+
+/// What shells, build tools and CI systems print after a command. A diagnostic without a box has no other end.
+static AFTERMATH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) ^ (?: [$+❯➜]+ \ | \[?[^\ ]+@[^\ ]+[:\ ].*[$\#%] (?:\ |$) | PS \ .*> | [^\ ]*sh-[0-9.]+[$\#]
+          | \#\#\[ | :: | \[Pipeline\] | g?make(?:\[[0-9]+\])?: | real \s+ [0-9] | [Ee]xit(?:\ status|\ code)?[:=\ ]+[0-9]+ $
+          | ERROR: \ (?:Job\ failed|script\ returned) | Cleaning\ up\ project | Uploading\ artifacts | Finished: | Script\ done
+          | Error: \ (?:Process\ completed|(?:Terraform|OpenTofu)\ exited) | Releasing\ state\ lock | Operation\ failed:
+          | ─{9} | -{9,} $ )",
+    )
+});
+
+/// What remains to be done with a line, beyond the events that were said.
+pub enum Rest {
+    Message(Kind),
+    /// Terraform was still running at this time.
+    Heartbeat,
+    Nothing,
+}
+
+enum Content {
+    Diagnostic(Draft),
+    Outputs(Outputs),
+    /// Indented JSON: a message that went through a formatter, or else perhaps a state.
+    Json(String),
+}
+
+/// Something that spans lines.
+struct Block {
+    content: Content,
+    offset: usize,
+    at: Millis,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Previous {
+    #[default]
+    Blank,
+    Text,
+    /// Nothing that follows is kept until Terraform's own output resumes.
+    Trace,
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    block: Option<Block>,
+    progress: Progress,
+    previous: Previous,
+    in_diff: bool,
+    /// When an error was printed that could belong to any resource still running.
+    unexplained: Option<Millis>,
+}
+
+impl Transcript {
+    pub fn holding_from(&self) -> Option<usize> {
+        self.block.as_ref().map(|block| block.offset)
+    }
+
+    pub fn hear(&mut self, line: Line, time: &mut Time, said: &mut Vec<Event>) -> Rest {
+        if self.block.is_some() && self.gather(&line, said) {
+            return self
+                .completed_json(&line.text)
+                .map_or(Rest::Nothing, |it| self.message(it, line.stamp, time, said));
+        }
+        match line.body {
+            Body::Message(message) => self.message(message, line.stamp, time, said),
+            Body::Human(Phrase::OldChange(_)) if !self.in_diff => self.other(&line, time, said),
+            Body::Human(Phrase::Private) | Body::TooLong => Rest::Nothing,
+            Body::Human(Phrase::Trace) => {
+                self.previous = Previous::Trace;
+                Rest::Nothing
+            }
+            Body::Human(Phrase::Header { severity, is_boxed }) if is_boxed || !AFTERMATH.is_match(&line.text) => {
+                // Terragrunt drops blank lines, but has already said whose line this is.
+                let is_set_off = std::mem::replace(&mut self.previous, Previous::Text) != Previous::Text;
+                let mut draft = Draft::new(severity, is_boxed, is_set_off || line.unit.is_some());
+                draft.push(phrase::unboxed(&line.text).unwrap_or(&line.text));
+                time.set(line.stamp);
+                self.open(Content::Diagnostic(draft), line.offset, time, said)
+            }
+            Body::Human(Phrase::Other | Phrase::Header { .. }) => self.other(&line, time, said),
+            Body::Human(phrase) => {
+                time.set(line.stamp);
+                self.phrase(phrase, line.offset, time, said)
+            }
+        }
+    }
+
+    pub fn flush(&mut self, is_end: bool, said: &mut Vec<Event>) {
+        let has_marked_end = |block: &Block| match &block.content {
+            Content::Diagnostic(draft) => draft.is_boxed,
+            Content::Outputs(_) => false,
+            Content::Json(_) => true,
+        };
+        if is_end || !self.block.as_ref().is_some_and(has_marked_end) {
+            self.conclude(said);
+        }
+    }
+
+    fn message(&mut self, message: Message, stamp: Option<Stamp>, time: &mut Time, said: &mut Vec<Event>) -> Rest {
+        self.conclude(said);
+        self.previous = Previous::Blank;
+        time.set(message.at.map(Stamp::Instant).or(stamp));
+        message.kind.map_or(Rest::Heartbeat, Rest::Message)
+    }
+
+    fn phrase(&mut self, phrase: Phrase, offset: usize, time: &mut Time, said: &mut Vec<Event>) -> Rest {
+        self.previous = Previous::Text;
+        self.in_diff = matches!(phrase, Phrase::Diff(_) | Phrase::OldChange(_));
+        match phrase {
+            Phrase::Event(kind) | Phrase::Diff(Some(kind)) | Phrase::OldChange(kind) => {
+                if matches!(kind, Kind::Refreshing { .. } | Kind::Planned { .. } | Kind::Summary(_)) {
+                    self.conclude(said);
+                }
+                if matches!(kind, Kind::Planned { .. } | Kind::Summary(_)) {
+                    self.progress.running.clear();
+                }
+                said.push(Event { at: time.now, kind });
+            }
+            Phrase::Step(address, step) => {
+                if matches!(step, Step::Started(_)) {
+                    self.conclude(said);
+                }
+                let is_heartbeat = matches!(step, Step::Still { .. });
+                self.progress.step(address, step, time, said);
+                if is_heartbeat {
+                    return Rest::Heartbeat;
+                }
+            }
+            Phrase::Outputs => return self.open(Content::Outputs(Outputs::default()), offset, time, said),
+            _ => {}
+        }
+        Rest::Nothing
+    }
+
+    fn other(&mut self, line: &Line, time: &Time, said: &mut Vec<Event>) -> Rest {
+        let text = line.text.trim_end();
+        if self.previous == Previous::Trace {
+            return Rest::Nothing;
+        }
+        self.previous = if text.is_empty() { Previous::Blank } else { Previous::Text };
+        if text == "{" && self.block.is_none() {
+            return self.open(Content::Json(text.to_owned()), line.offset, time, said);
+        }
+        let is_diff = self.in_diff && text.starts_with([' ', '\t', '-', '+', '<']) && !AFTERMATH.is_match(text);
+        if !text.is_empty() && !is_diff && phrase::unboxed(text).is_none() {
+            said.push(Event { at: time.now, kind: Kind::Log { text: text.to_owned() } });
+        }
+        Rest::Nothing
+    }
+
+    fn open(&mut self, content: Content, offset: usize, time: &Time, said: &mut Vec<Event>) -> Rest {
+        self.close(said);
+        self.block = Some(Block { content, offset, at: time.now });
+        Rest::Nothing
+    }
+
+    /// Whether the open block took the line. If the line shows that the block has ended, closes it.
+    fn gather(&mut self, line: &Line, said: &mut Vec<Event>) -> bool {
+        let Some(block) = &mut self.block else { return false };
+        let text = &*line.text;
+        let is_other = match line.body {
+            Body::Human(Phrase::Private | Phrase::OldChange(_)) => text.starts_with(' '),
+            Body::Human(Phrase::Other) => true,
+            _ => false,
+        };
+        let taken = line.offset - block.offset <= LINE_LIMIT
+            && match &mut block.content {
+                Content::Outputs(outputs) => outputs.take(text),
+                Content::Json(json) => text.starts_with([' ', '\t', '}']).then(|| json.push_str(text)).is_some(),
+                Content::Diagnostic(draft) if draft.is_boxed => match phrase::unboxed(text) {
+                    Some(inner) => {
+                        draft.push(inner);
+                        true
+                    }
+                    None if matches!(line.body, Body::Human(Phrase::BoxEdge)) => false,
+                    // Lines from stdout can land in the middle of a box on stderr.
+                    None => return false,
+                },
+                Content::Diagnostic(draft) => {
+                    let is_blank = text.trim().is_empty();
+                    // Terraform leaves a blank line below the heading.
+                    draft.is_set_off &= draft.lines.len() > 1 || is_blank || !is_other || line.unit.is_some();
+                    let is_ordinary = is_other && !draft.has_gap() && !AFTERMATH.is_match(text);
+                    let belongs = is_blank || is_ordinary || draft.goes_on_quoting(text, &self.progress);
+                    if belongs {
+                        draft.push(text);
+                        self.previous = if is_blank { Previous::Blank } else { Previous::Text };
+                    }
+                    belongs
+                }
+            };
+        if !taken {
+            self.close(said);
+        }
+        taken
+    }
+
+    fn completed_json(&mut self, line: &str) -> Option<Message> {
+        let block = self.block.take_if(|block| matches!(block.content, Content::Json(_)) && line.starts_with('}'))?;
+        let Content::Json(json) = block.content else { return None };
+        if let Parsed::Message(message) = stream::parse(&json) { Some(message) } else { None }
+    }
+
+    fn close(&mut self, said: &mut Vec<Event>) {
+        let Some(Block { content, at, .. }) = self.block.take() else { return };
+        match content {
+            Content::Outputs(Outputs { values, .. }) if !values.is_empty() => {
+                said.push(Event { at, kind: Kind::Outputs(values) });
+            }
+            Content::Diagnostic(draft) => self.report(draft, at, said),
+            _ => {}
+        }
+    }
+
+    fn report(&mut self, draft: Draft, at: Millis, said: &mut Vec<Event>) {
+        let diagnostics = draft.parse();
+        if diagnostics.is_empty() {
+            let lines = draft.lines.into_iter().filter(|text| !text.is_empty());
+            said.extend(lines.map(|text| Event { at, kind: Kind::Log { text } }));
+        }
+        for (mut diagnostic, hint) in diagnostics {
+            if diagnostic.severity == Severity::Error {
+                if diagnostic.address.is_none() {
+                    blame::assign(&mut diagnostic, hint.as_deref(), &self.progress);
+                }
+                let provisioner_ok = !diagnostic.summary.ends_with("provisioner error");
+                match &diagnostic.address {
+                    Some(address) => self.progress.fail(address, Some(provisioner_ok), at, said),
+                    // After a second interrupt, Terraform does not wait to learn any result.
+                    None if diagnostic.summary == "operation canceled" => {}
+                    None => self.unexplained = Some(at),
+                }
+            }
+            said.push(Event { at, kind: Kind::Diagnostic(Box::new(diagnostic)) });
+        }
+    }
+
+    /// Terraform prints its errors once nothing is running any more, so what never said it was done has failed.
+    fn conclude(&mut self, said: &mut Vec<Event>) {
+        self.close(said);
+        if let Some(at) = self.unexplained.take() {
+            while let Some(address) = self.progress.running.keys().next().cloned() {
+                self.progress.fail(&address, None, at, said);
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The readers against what the real programs wrote. `fixtures/record` makes those files.
+
+mod boundaries;
+mod forms;
+mod messages;
+mod plans;
+mod privacy;
+mod properties;
+mod states;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use applywatch_model::{Kind, Millis, Run};
+use applywatch_terraform::log::{Clock, Entry, Reader};
+
+/// 2027-01-02T12:00:00Z.
+const MODIFIED: Millis = 1_798_891_200_000;
+const SAVED: Clock = Clock::Saved { modified: MODIFIED };
+
+fn recorded(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/recorded").join(name)
+}
+
+fn text(name: &str) -> String {
+    std::fs::read_to_string(recorded(name)).unwrap()
+}
+
+fn read_pieces<'a>(clock: Clock, pieces: impl IntoIterator<Item = &'a str>) -> (Reader, Vec<Entry>) {
+    let (mut reader, mut entries) = (Reader::new(clock), Vec::new());
+    for piece in pieces {
+        reader.read(piece, MODIFIED, &mut entries);
+    }
+    reader.finish(MODIFIED, &mut entries);
+    (reader, entries)
+}
+
+fn entries(log: &str) -> Vec<Entry> {
+    read_pieces(SAVED, [log]).1
+}
+
+fn kinds(log: &str) -> Vec<Kind> {
+    entries(log).into_iter().map(|entry| entry.event.kind).collect()
+}
+
+fn fold(entries: &[Entry]) -> Vec<Run> {
+    let mut runs = Vec::new();
+    for Entry { run, event } in entries {
+        runs.resize_with(runs.len().max(run + 1), Run::default);
+        runs[*run].apply(event);
+    }
+    runs
+}
+
+fn runs(log: &str) -> Vec<Run> {
+    fold(&entries(log))
+}
+
+#[track_caller]
+fn run(log: &str) -> Run {
+    let mut runs = runs(log);
+    assert_eq!(runs.len(), 1);
+    runs.remove(0)
+}
+
+/// What two applies of one configuration have in common: everything but times, order and identifiers.
+fn gist(run: &Run) -> BTreeMap<String, String> {
+    let resources = run.resources.values().map(|resource| {
+        let cycles: Vec<_> = resource.cycles.iter().map(|it| (it.action, it.ok)).collect();
+        let provisioners: Vec<_> = resource.provisioners.iter().map(|it| (&it.kind, it.ok)).collect();
+        let errors = resource.diagnostics.iter();
+        let errors: Vec<_> = errors
+            .map(|it| (&it.summary, it.detail.split_whitespace().collect::<Vec<_>>().join(" "), &it.source))
+            .collect();
+        let gist = format!("{} {} {cycles:?} {provisioners:?} {errors:?}", resource.action, resource.status);
+        (resource.address.clone(), gist)
+    });
+    let whole = format!("{} {} {:?} {:?}", run.status, run.diagnostics.len(), run.summary, run.outputs);
+    resources.chain([(String::new(), whole)]).collect()
+}
+
+fn each_line(log: &str, change: impl Fn(usize, &str) -> String) -> String {
+    log.lines().enumerate().map(|(index, line)| change(index, line) + "\n").collect()
+}
