@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use crate::{Host, Job, Key, Launch, Project};
 
 /// On a tmpfs that only this test sees, and short enough for Unix socket paths.
-pub(crate) const ROOT: &str = "/run/lab";
-const PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
+const ROOT: &str = "/run/lab";
+pub(crate) const PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// Accounts on every host. Each accepts [`Lab::key`] and [`Lab::password`].
 pub const USERS: [&str; 4] = ["root", "ubuntu", "deploy", "admin"];

@@ -20,6 +20,7 @@
 //! processes all end with the test's namespaces.
 
 mod firewall;
+mod gate;
 mod hcl;
 mod host;
 mod job;
@@ -34,13 +35,14 @@ mod tool;
 mod wait;
 
 pub use firewall::Port;
+pub use gate::{gate, gated};
 pub use hcl::{connection, provisioned};
 pub use host::Host;
 pub use job::{Finished, Job, Launch};
 pub use key::Key;
 pub use lab::{Lab, USERS};
 pub use nix::sys::signal::Signal;
-pub use project::Project;
+pub use project::{APPLY, Project};
 pub use report::Report;
 pub use seal::sealed;
 pub use sshd::Sshd;

@@ -8,6 +8,9 @@ use std::process::Command;
 
 use crate::{Launch, Report, Tool, eventually, lab, plugin_dir};
 
+/// The arguments of an apply that asks nothing.
+pub const APPLY: &[&str] = &["apply", "-auto-approve", "-no-color"];
+
 #[derive(Clone, Debug)]
 pub struct Project {
     pub dir: PathBuf,
@@ -80,6 +83,25 @@ impl Project {
         let mut command = self.command(self.tool.path());
         command.args(arguments);
         command
+    }
+
+    /// A shell command line, in which `applywatch` and `terraform` are this project's.
+    pub fn shell(&self, line: &str) -> Command {
+        let mut command = self.command("bash");
+        command.env("PATH", self.search_path()).args(["-c", line]);
+        command
+    }
+
+    /// A `PATH` that has applywatch and this project's Terraform or OpenTofu.
+    pub fn search_path(&self) -> String {
+        let folder = |tool: Tool| tool.path().parent().expect("a program has a folder").display().to_string();
+        format!("{}:{}:{}", folder(Tool::Applywatch), folder(self.tool), lab::PATH)
+    }
+
+    /// The addresses in the state, as Terraform lists them.
+    #[track_caller]
+    pub fn state(&self) -> Vec<String> {
+        self.terraform(&["state", "list"]).run().success().stdout.lines().map(String::from).collect()
     }
 
     /// `init`, with providers from [`plugin_dir`]. A project of `terraform_data` alone does not need it.

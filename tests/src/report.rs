@@ -35,6 +35,12 @@ impl Report {
         strings(&self.resource(address)["findings"], "code")
     }
 
+    /// The resource's latest target as `user@host:port`, once all three are known.
+    pub fn target(&self, address: &str) -> Option<String> {
+        let target = items(&self.find(address)?["targets"]).next_back()?;
+        Some(format!("{}@{}:{}", target["user"].as_str()?, target["host"].as_str()?, target["port"]))
+    }
+
     pub fn reached(&self, address: &str, milestone: &str) -> bool {
         self.find(address).is_some_and(|resource| strings(&resource["timeline"], "kind").contains(&milestone))
     }

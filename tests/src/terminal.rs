@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use crate::{Launch, Project, Tool, eventually};
+use crate::{Launch, Project, eventually};
 
-/// A shell in a project's folder, with the project's environment and `applywatch` on its `PATH`.
+/// A shell in a project's folder, with the project's environment and [`Project::search_path`].
 pub struct Terminal {
     project: Project,
 }
@@ -12,9 +12,8 @@ pub struct Terminal {
 impl Project {
     pub fn terminal(&self) -> Terminal {
         let terminal = Terminal { project: self.clone() };
-        let shell = "PATH=${0%/*}:$PATH PS1='ready> ' exec bash --norc";
-        let mut session = terminal.tmux(&["new-session", "-d", "-x", "160", "-y", "50", "sh", "-c", shell]);
-        session.arg(Tool::Applywatch.path()).run().success();
+        let mut session = terminal.tmux(&["new-session", "-d", "-x", "160", "-y", "50", "env", "PS1=ready> "]);
+        session.arg(format!("PATH={}", self.search_path())).args(["bash", "--norc"]).run().success();
         terminal.await_text("ready>");
         terminal
     }
