@@ -1,0 +1,118 @@
+//! AWS: security groups, with rules inline and in three kinds of separate resource.
+
+use std::rc::Rc;
+
+use applywatch_config::Value;
+use foldhash::HashMap;
+
+use super::vpcs::{Holder, Kind, Vpcs};
+use crate::filter::{Filter, Flow, Group, Groups, Opening, Peer, Rule};
+use crate::fix::{self, Fix};
+use crate::ports;
+use crate::read::{Catalog, Directory, Field, Id, Items, Joined, Link, Node, Place};
+
+const KIND: Kind = Kind {
+    resource: "aws_security_group",
+    adopter: "aws_default_security_group",
+    attributes: &["default_security_group_id"],
+    label: "default security group",
+};
+const INGRESS_RULE: &str = "aws_vpc_security_group_ingress_rule";
+const EGRESS_RULE: &str = "aws_vpc_security_group_egress_rule";
+
+pub struct SecurityGroups {
+    directory: Directory,
+    groups: Groups,
+    defaults: HashMap<Id, Id>,
+}
+
+impl SecurityGroups {
+    pub fn new(catalog: &Catalog, vpcs: &Vpcs) -> Self {
+        let holders = vpcs.holders(catalog, &KIND);
+        let directory = holders.directory;
+        let separate =
+            directory.join(catalog, &["aws_security_group_rule", INGRESS_RULE, EGRESS_RULE], "security_group_id");
+        let groups = holders
+            .all
+            .iter()
+            .map(|holder| (holder.key.clone(), Rc::new(group(holder, &separate, &directory))))
+            .collect();
+        Self { directory, groups, defaults: holders.defaults }
+    }
+
+    /// The filter of an instance's primary interface, and the groups that it is a member of.
+    pub fn filter(&self, ids: &[Value], vpc: &Link, late: &Joined<Node>, instance: &str) -> (Filter, Vec<Link>) {
+        let mut links = self.directory.links(ids);
+        if links.is_empty() {
+            let default = vpc.ours().map(|vpc| Link::Ours(self.defaults[vpc].clone()));
+            links.push(default.unwrap_or_else(|| Link::Outside("the default security group".into())));
+        }
+        let mut filter = Filter::new(Flow::Inbound);
+        for link in &links {
+            filter.attach(&self.groups, link, None);
+        }
+        for attachment in late.of(instance) {
+            let link = self.directory.link(&attachment.get("security_group_id"));
+            filter.attach(&self.groups, &link, Some(&attachment.id));
+            links.push(link);
+        }
+        filter.doubts.extend(late.doubt.clone());
+        links.extend(late.doubt.iter().map(|_| Link::Unknown("a group is attached later".into())));
+        (filter, links)
+    }
+}
+
+fn group(holder: &Holder, separate: &Joined<Node>, directory: &Directory) -> Group {
+    let (node, own) = (&holder.node, Link::Ours(holder.key.clone()));
+    let mut rules = Vec::new();
+    if holder.declared {
+        for (argument, outbound) in [("ingress", false), ("egress", true)] {
+            rules.extend(Rule::inline(node, argument, |block, place| {
+                rule(block, place, &own, directory).outbound(Some(outbound))
+            }));
+        }
+    } else {
+        rules.push(Rule::built_in(node.place(), Peer::Member(own.clone())));
+        rules.push(Rule::built_in(node.place(), Peer::Anyone).outbound(Some(true)));
+    }
+    rules.extend(separate.of(&holder.key).iter().map(|node| {
+        let outbound = if node.kind() == EGRESS_RULE { Some(true) } else { node.get("type").is("egress") };
+        rule(node, node.place(), &own, directory).outbound(outbound)
+    }));
+
+    // Inline rules remove any that a separate resource adds, so the fix has to keep to the group's style.
+    let inline = ["ingress", "egress"].map(|argument| holder.declared && !node.written(argument).is_unset());
+    let (id, attribute) = (node.id.clone(), if holder.declared { "id" } else { KIND.attributes[0] });
+    let remedy =
+        move |opening: &Opening| remedy(opening, &id, attribute, inline[usize::from(opening.flow == Flow::Outbound)]);
+    let place = if holder.declared { node.at("ingress") } else { node.place() };
+    let closed = format!("The instance has only {}, which admits nothing from outside the group.", holder.key);
+    let group =
+        Group::new(holder.name(), place, rules, remedy).doubting(holder.doubts.iter().chain(&separate.doubt).cloned());
+    Group { closed: (!holder.declared).then_some(closed), ..group }
+}
+
+fn rule(fields: &impl Field, place: Place, own: &Link, directory: &Directory) -> Rule {
+    let mut peers = Peer::ranges(fields, &["cidr_blocks", "ipv6_cidr_blocks", "cidr_ipv4", "cidr_ipv6"]);
+    let members = fields.all(&["security_groups", "source_security_group_id", "referenced_security_group_id"]);
+    peers.extend(directory.links(&members).into_iter().map(Peer::Member));
+    peers.extend((fields.field("self").flag(false) != Some(false)).then(|| Peer::Member(own.clone())));
+    peers.extend(fields.all(&["prefix_list_ids", "prefix_list_id"]).iter().map(|_| Peer::Unknown));
+    let protocol = fields.any(&["protocol", "ip_protocol"]);
+    Rule::new(place, peers).ports(ports::between(&protocol, &fields.field("from_port"), &fields.field("to_port")))
+}
+
+fn remedy(opening: &Opening, owner: &str, attribute: &str, inline: bool) -> Fix {
+    let (port, outbound) = (opening.port(), opening.flow == Flow::Outbound);
+    let ports = [("from_port", port.as_str()), ("to_port", &port)];
+    if inline {
+        let ranges = if opening.v6 { "ipv6_cidr_blocks" } else { "cidr_blocks" };
+        let arguments = [("protocol", "\"tcp\""), ports[0], ports[1], (ranges, &fix::list(&opening.range))];
+        return Fix::inside(owner, fix::block(if outbound { "egress" } else { "ingress" }, &arguments));
+    }
+    let (group, range) = (fix::local(owner, attribute), fix::quote(&opening.range));
+    let family = if opening.v6 { "cidr_ipv6" } else { "cidr_ipv4" };
+    let arguments =
+        [("security_group_id", group.as_str()), ("ip_protocol", "\"tcp\""), ports[0], ports[1], (family, &range)];
+    Fix::beside(owner, fix::resource(if outbound { EGRESS_RULE } else { INGRESS_RULE }, "provisioner", &arguments))
+}

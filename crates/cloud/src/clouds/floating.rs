@@ -1,0 +1,101 @@
+//! Addresses that are resources of their own and get attached to a machine: elastic, floating and reserved ones.
+
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::doubt::Doubt;
+use crate::fix::{self, Fix};
+use crate::machine::{Absence, Address, Login, Machine, Name, Scope, Site, Supply};
+use crate::read::{Catalog, Directory, Field, Items, Link, Node};
+
+pub struct Floating {
+    /// The types of the address, data sources included.
+    pub kinds: &'static [&'static str],
+    /// The attributes that hold the address, the usual one first.
+    pub attributes: &'static [&'static str],
+    /// The types that attach one.
+    pub attachments: &'static [&'static str],
+    /// The arguments of an attachment that name the address, and the attribute of the address that the first takes.
+    pub address_arguments: (&'static [&'static str], &'static str),
+    /// The arguments, of an attachment or of the address itself, that name a machine.
+    pub machine_arguments: &'static [&'static str],
+}
+
+impl Floating {
+    /// Gives each machine its attached addresses, behind the same filters as its first outside address.
+    /// `targets` leads to a machine's resource from whatever an attachment can name.
+    pub fn attach(&self, catalog: &Catalog, targets: &Directory, machines: &mut Vec<Machine>) {
+        let floats = catalog.nodes(self.kinds);
+        let directory = Directory::of(&floats, &[&["id", "allocation_id"], self.attributes].concat());
+        let positions: HashMap<_, _> = machines.iter().enumerate().map(|(i, m)| (m.resource.clone(), i)).collect();
+        let own = floats.iter().map(|float| (float.clone(), Link::Ours(float.id.clone())));
+        let separate = catalog.nodes(self.attachments).into_iter().map(|attachment| {
+            let float = directory.link(&attachment.any(self.address_arguments.0));
+            (attachment, float)
+        });
+        let (mut taken, mut strays) =
+            (HashSet::default(), catalog.unlisted(&[self.kinds, self.attachments].concat()).is_some());
+        for (by, float) in own.chain(separate) {
+            let target = targets.link(&by.any(self.machine_arguments));
+            if target == Link::Unset {
+                continue;
+            }
+            strays |= float.is_unknown() || target.is_unknown();
+            taken.extend(float.ours().cloned());
+            let Some(machine) = target.ours().and_then(|id| positions.get(id)).map(|&i| &mut machines[i]) else {
+                continue;
+            };
+            let Some(outside) =
+                machine.addresses.iter().find(|address| matches!(address.scope, Scope::Public | Scope::External))
+            else {
+                continue;
+            };
+            let float = float.ours().map(|id| catalog.node(id));
+            let mut address = Address { names: Vec::new(), supply: Supply::Attached(by.id.clone()), ..outside.clone() };
+            if let Some(float) = &float {
+                address = address.named(float, self.attributes).v6(float.get("type").is("ipv6") == Some(true));
+            }
+            if float.is_none_or(|float| float.id != by.id) {
+                let holders = self.address_arguments.0.iter().filter(|argument| !argument.ends_with("_id"));
+                address.names.extend(holders.map(|argument| Name::of(&by, argument)));
+            }
+            machine.addresses.push(address);
+        }
+        if !strays {
+            let idle = floats.iter().filter(|float| !taken.contains(&float.id) && is_for_a_machine(catalog, float));
+            machines.extend(idle.map(|float| self.unattached(float)));
+        }
+    }
+
+    fn unattached(&self, float: &Node) -> Machine {
+        let (arguments, attribute) = self.address_arguments;
+        let machine_argument = self.machine_arguments[0];
+        let arguments = [
+            (arguments[0], &*fix::local(&float.id, attribute)),
+            (machine_argument, &*format!("var.{machine_argument}")),
+        ];
+        let absence = Absence {
+            summary: format!("{} is not attached to any machine.", float.block()),
+            fix: Fix::beside(&float.id, fix::resource(self.attachments[0], "host", &arguments)),
+            place: float.place(),
+            doubts: vec![Doubt::Caveat("a machine may attach it to itself as it boots".into())],
+            despite_value: true,
+        };
+        let address = Address::new(Scope::Public, &Site::default(), &[]).supplied(Supply::Absent(Rc::new(absence)));
+        Machine {
+            resource: float.id.clone(),
+            addresses: vec![address.named(float, self.attributes)],
+            login: Login::default(),
+        }
+    }
+}
+
+/// A new address that no load balancer or gateway takes.
+fn is_for_a_machine(catalog: &Catalog, float: &Node) -> bool {
+    let takes = |other: &String| {
+        let mut words = applywatch_model::address::resource_type(other).split('_');
+        words.any(|word| matches!(word, "lb" | "alb" | "nat" | "balancer" | "loadbalancer" | "portforwarding"))
+    };
+    catalog.is_new(&float.id) && !catalog.graph().dependents(&float.block()).iter().any(takes)
+}

@@ -1,0 +1,48 @@
+//! One adapter for each cloud. Each turns its provider's resources into machines, and judges nothing.
+
+mod aws;
+mod azure;
+mod digitalocean;
+mod floating;
+mod google;
+mod hetzner;
+mod openstack;
+
+use applywatch_config::Value;
+
+use crate::machine::{Key, Machine};
+use crate::read::{Catalog, Directory, Items, Link, Node};
+
+const CLOUDS: [Cloud; 6] =
+    [aws::CLOUD, azure::CLOUD, digitalocean::CLOUD, google::CLOUD, hetzner::CLOUD, openstack::CLOUD];
+
+/// The starts of the types, of providers that belong to no cloud, that can do nothing to a network.
+const INERT: &[&str] =
+    &["terraform_data", "null_resource", "time_", "random_", "tls_", "local_", "ansible_", "cloudflare_", "dns_"];
+
+struct Cloud {
+    /// The types of its machines. Without one of them the adapter does not run.
+    machine_kinds: &'static [&'static str],
+    /// The starts of types that refer to machines, networks and firewalls without changing the path to a host.
+    /// Any other type that the adapter does not read casts doubt on what it refers to.
+    bystanders: &'static [&'static str],
+    machines: fn(&Catalog) -> Vec<Machine>,
+}
+
+pub fn machines(catalog: &Catalog) -> Vec<Machine> {
+    let used = CLOUDS.iter().filter(|cloud| cloud.machine_kinds.iter().any(|kind| catalog.has(kind)));
+    used.flat_map(|cloud| (cloud.machines)(catalog)).collect()
+}
+
+pub fn is_bystander(kind: &str) -> bool {
+    CLOUDS.iter().flat_map(|cloud| cloud.bystanders).chain(INERT).any(|start| kind.starts_with(start))
+}
+
+/// The keys that an argument of a machine names, where each is a resource with a `public_key`.
+fn named_keys(catalog: &Catalog, pairs: &Directory, machine: &Node, argument: &'static str) -> Vec<Key> {
+    let key = |link: Link| match link.ours().map(|pair| catalog.node(pair)) {
+        Some(pair) => Key { value: pair.get("public_key"), user: None, place: pair.at("public_key") },
+        None => Key { value: Value::unknown("it is managed elsewhere"), user: None, place: machine.at(argument) },
+    };
+    pairs.links(machine.get(argument).items()).into_iter().map(key).collect()
+}

@@ -1,0 +1,16 @@
+//! What stands between the evidence and a `certain` finding.
+
+/// Each holds a clause that can follow a colon.
+#[derive(Clone, Debug)]
+pub enum Doubt {
+    /// Something unseen could change the picture, though nothing suggests that it does. The finding is `likely`.
+    Caveat(String),
+    /// A part of the picture is known to be missing. There is a notice instead of a finding.
+    Blind(String),
+}
+
+impl Doubt {
+    pub fn is_blind(&self) -> bool {
+        matches!(self, Self::Blind(_))
+    }
+}

@@ -1,0 +1,172 @@
+//! The cloud-neutral model of a machine: its addresses, what stands before each, and who may log in.
+
+use std::rc::Rc;
+
+use applywatch_config::Value;
+use ipnet::IpNet;
+
+use crate::doubt::Doubt;
+use crate::filter::Filter;
+use crate::fix::Fix;
+use crate::range;
+use crate::read::{Id, Items, Link, Node, Place};
+
+pub struct Machine {
+    pub resource: Id,
+    pub addresses: Vec<Address>,
+    pub login: Login,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Reached over the internet.
+    Public,
+    /// Reached from outside its network, perhaps by a private address, as in a company's own cloud.
+    External,
+    /// Reached from its own network, and from those joined to it.
+    Private,
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Address {
+    /// The attributes that hold it, the usual one first.
+    pub names: Vec<Name>,
+    pub scope: Scope,
+    pub v6: bool,
+    pub supply: Supply,
+    pub site: Site,
+    /// The groups and tags by which other machines' rules can admit traffic from this address.
+    pub labels: Vec<Link>,
+    /// Traffic must pass every one.
+    pub filters: Vec<Filter>,
+}
+
+#[derive(Clone)]
+pub struct Name {
+    pub resource: Id,
+    /// Spelled as in [`Value::reference`].
+    pub attribute: String,
+    pub text: Option<String>,
+}
+
+/// How the machine comes by an address.
+#[derive(Clone)]
+pub enum Supply {
+    /// It has it from the start, for all we know.
+    Own,
+    /// It has it from the start, and loses it when another is attached.
+    Interim,
+    /// Once this resource is made.
+    Attached(Id),
+    Absent(Rc<Absence>),
+}
+
+pub struct Absence {
+    pub summary: String,
+    pub fix: Fix,
+    pub place: Place,
+    pub doubts: Vec<Doubt>,
+    /// The address has a value all the same. Otherwise a value in the state proves that the machine has it.
+    pub despite_value: bool,
+}
+
+/// Where an interface is plugged in.
+#[derive(Clone, Default)]
+pub struct Site {
+    pub network: Link,
+    pub subnet: Link,
+    pub range: Option<IpNet>,
+    /// Ranges from which a default route can lead here: the network's own, and those it routes to privately.
+    pub nearby: Rc<[IpNet]>,
+}
+
+#[derive(Default)]
+pub struct Login {
+    pub keys: Vec<Key>,
+    /// The only user that the machine starts with.
+    pub account: Option<Account>,
+    /// The arguments that hold boot scripts, which can add users and keys.
+    pub scripts: &'static [&'static str],
+    /// The image is known to bring no user or key of its own.
+    pub bare_image: bool,
+    /// Where the cloud's own login service is switched on, which makes the machine ignore `keys`.
+    pub service: Option<Place>,
+}
+
+#[derive(Clone)]
+pub struct Key {
+    /// In the format of `authorized_keys`.
+    pub value: Value,
+    pub user: Option<String>,
+    pub place: Place,
+}
+
+pub struct Account {
+    pub user: String,
+    /// Whose choice it is, as the subject of a sentence.
+    pub chosen_by: String,
+    pub place: Place,
+}
+
+impl Name {
+    pub fn of(node: &Node, attribute: &str) -> Self {
+        Self { resource: node.id.clone(), attribute: attribute.to_owned(), text: node.seen(attribute).text() }
+    }
+
+    /// A DNS name can stand for the public address outside a network and for the private one inside.
+    pub fn is_dns(&self) -> bool {
+        self.attribute.ends_with("dns") || self.attribute.ends_with("fqdn")
+    }
+}
+
+impl Address {
+    pub fn new(scope: Scope, site: &Site, filters: &[Filter]) -> Self {
+        let (names, labels) = (Vec::new(), Vec::new());
+        Self { names, scope, v6: false, supply: Supply::Own, site: site.clone(), labels, filters: filters.to_vec() }
+    }
+
+    #[must_use]
+    pub fn named(mut self, node: &Node, attributes: &[&str]) -> Self {
+        self.names.extend(attributes.iter().map(|attribute| Name::of(node, attribute)));
+        self
+    }
+
+    #[must_use]
+    pub fn v6(self, v6: bool) -> Self {
+        Self { v6, ..self }
+    }
+
+    #[must_use]
+    pub fn labelled(self, labels: Vec<Link>) -> Self {
+        Self { labels, ..self }
+    }
+
+    #[must_use]
+    pub fn supplied(self, supply: Supply) -> Self {
+        Self { supply, ..self }
+    }
+
+    pub fn ip(&self) -> Option<IpNet> {
+        self.names.iter().find_map(|name| range::parse(name.text.as_deref()?))
+    }
+
+    /// The smallest range that a private address is known to be in.
+    pub fn range(&self) -> Option<IpNet> {
+        self.ip().or(self.site.range)
+    }
+}
+
+impl Supply {
+    pub fn absent(summary: String, fix: Fix, place: Place) -> Self {
+        Self::Absent(Rc::new(Absence { summary, fix, place, doubts: Vec::new(), despite_value: false }))
+    }
+}
+
+impl Account {
+    /// The user of a distribution's own image, from pairs of the start of an image's name and its user.
+    pub fn of_image(image: &str, users: &[(&str, &str)], place: Place) -> Option<Self> {
+        let (_, user) = users.iter().find(|(start, _)| image.starts_with(start))?;
+        Some(Self { user: (*user).to_owned(), chosen_by: format!("The image {image}"), place })
+    }
+}

@@ -1,0 +1,152 @@
+//! The configuration's resources by type, and what is unknown about them.
+
+use std::cell::{OnceCell, RefCell};
+
+use applywatch_config::{Block, Evaluator, ProvisionerConfig};
+use applywatch_model::address;
+use foldhash::HashMap;
+
+use super::graph::Graph;
+use super::{Id, Node};
+use crate::doubt::Doubt;
+
+/// How far a run has come with one resource instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It was there before the run, which has nothing left to do to it.
+    Existing,
+    /// The run updates it in place, and has not finished.
+    Changing,
+    /// The run creates or replaces it, and has not finished.
+    ToCreate,
+    /// The run has created or replaced it.
+    Created,
+    /// There is no plan and no readable state to tell.
+    Unknown,
+}
+
+/// The instances of one type.
+#[derive(Default)]
+struct Listing {
+    instances: Vec<Id>,
+    unlisted: Option<Doubt>,
+}
+
+pub struct Catalog<'a> {
+    pub evaluator: &'a Evaluator,
+    pub progress: &'a dyn Fn(&str) -> Progress,
+    /// Whether a type is known to leave the path to a host alone.
+    is_bystander: fn(&str) -> bool,
+    blocks: HashMap<String, Block>,
+    /// Block addresses by type. The type of a data source starts with `data.`.
+    kinds: HashMap<String, Vec<String>>,
+    /// Filled as adapters ask, so its keys are the types that are understood.
+    listings: RefCell<HashMap<String, Listing>>,
+    graph: OnceCell<Graph>,
+    strangers: RefCell<HashMap<String, Option<Doubt>>>,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(
+        evaluator: &'a Evaluator,
+        progress: &'a dyn Fn(&str) -> Progress,
+        is_bystander: fn(&str) -> bool,
+    ) -> Self {
+        let (mut blocks, mut kinds) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
+        for block in evaluator.blocks() {
+            let kind = format!("{}{}", if block.is_data { "data." } else { "" }, block.resource_type);
+            kinds.entry(kind).or_default().push(block.address.clone());
+            blocks.insert(block.address.clone(), block);
+        }
+        let (listings, graph, strangers) = (RefCell::default(), OnceCell::new(), RefCell::default());
+        Self { evaluator, progress, is_bystander, blocks, kinds, listings, graph, strangers }
+    }
+
+    pub fn has(&self, kind: &str) -> bool {
+        self.kinds.contains_key(kind)
+    }
+
+    pub fn node(&'a self, id: &Id) -> Node<'a> {
+        Node { catalog: self, id: id.clone() }
+    }
+
+    pub fn nodes(&'a self, kinds: &[&str]) -> Vec<Node<'a>> {
+        let ids = kinds.iter().flat_map(|kind| self.listed(kind, |listing| listing.instances.clone()));
+        ids.map(|id| Node { catalog: self, id }).collect()
+    }
+
+    /// Why there may be more instances of these types than [`Self::nodes`] gives.
+    pub fn unlisted(&self, kinds: &[&str]) -> Option<Doubt> {
+        kinds.iter().find_map(|kind| self.listed(kind, |listing| listing.unlisted.clone()))
+    }
+
+    fn listed<T>(&self, kind: &str, read: impl FnOnce(&Listing) -> T) -> T {
+        let mut listings = self.listings.borrow_mut();
+        read(listings.entry(kind.to_owned()).or_insert_with(|| {
+            let mut listing = Listing::default();
+            for block in self.kinds.get(kind).into_iter().flatten() {
+                match self.evaluator.instances(block) {
+                    Ok(instances) => listing.instances.extend(instances.into_iter().map(Id::from)),
+                    Err(reason) => {
+                        listing.unlisted =
+                            Some(Doubt::Blind(format!("the instances of {block} are unknown ({reason})")));
+                    }
+                }
+            }
+            listing
+        }))
+    }
+
+    /// Whether this run makes the resource, so that nobody else can have touched it.
+    pub fn is_new(&self, id: &str) -> bool {
+        matches!((self.progress)(id), Progress::ToCreate | Progress::Created)
+    }
+
+    pub fn graph(&self) -> &Graph {
+        self.graph.get_or_init(|| Graph::new(self.evaluator.config().dependencies()))
+    }
+
+    pub fn has_provisioners(&self, block: &str) -> bool {
+        self.blocks.get(block).is_some_and(|block| block.has_provisioners)
+    }
+
+    /// Whether a type could be a machine or a part of a network, and no adapter reads it.
+    pub fn is_foreign(&self, kind: &str) -> bool {
+        !self.listings.borrow().contains_key(kind) && !(self.is_bystander)(kind)
+    }
+
+    pub fn has_foreign(&self) -> bool {
+        self.kinds.keys().any(|kind| !kind.starts_with("data.") && self.is_foreign(kind))
+    }
+
+    /// A caveat if something that we do not understand refers to the resource, and so may change it.
+    /// Only to be asked once the adapters have run.
+    pub fn stranger(&self, id: &str) -> Option<Doubt> {
+        let mut known = self.strangers.borrow_mut();
+        let found = known.entry(address::block(id)).or_insert_with_key(|block| {
+            let mut dependents = self.graph().dependents(block).iter().filter_map(|other| self.blocks.get(other));
+            let stranger = dependents.find(|other| {
+                !other.is_data && (self.is_foreign(&other.resource_type) || self.only_runs_commands(other))
+            })?;
+            Some(Doubt::Caveat(format!("{} refers to {block}, and what it does to it is not known", stranger.address)))
+        });
+        found.clone()
+    }
+
+    /// Such a block is how people call a cloud's command line for what its provider lacks.
+    fn only_runs_commands(&self, block: &Block) -> bool {
+        let runs = |instances: Vec<String>| {
+            let provisioners = instances.first().and_then(|first| self.evaluator.provisioners(first, false));
+            provisioners.unwrap_or_default().iter().any(Self::may_act_locally)
+        };
+        block.has_provisioners
+            && matches!(block.resource_type.as_str(), "terraform_data" | "null_resource")
+            && self.evaluator.instances(&block.address).map_or(true, runs)
+    }
+
+    /// Whether a provisioner runs a local command that does more than wait.
+    pub fn may_act_locally(provisioner: &ProvisionerConfig) -> bool {
+        let sleeps = |command: &str| matches!(command.split_whitespace().collect::<Vec<_>>()[..], ["sleep", _]);
+        provisioner.kind == "local-exec" && !provisioner.command.as_ref().is_some_and(|text| sleeps(text.expose()))
+    }
+}

@@ -1,0 +1,15 @@
+//! Finding resources in a configuration, reading their arguments, and following the links between them.
+
+mod catalog;
+mod directory;
+mod field;
+mod graph;
+mod node;
+
+pub use catalog::{Catalog, Progress};
+pub use directory::{Directory, Joined, Link};
+pub use field::{Field, Items};
+pub use node::{Node, Place};
+
+/// An instance address, or the name of something that exists without a resource of its own.
+pub type Id = std::rc::Rc<str>;

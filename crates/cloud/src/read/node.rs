@@ -1,0 +1,84 @@
+//! One resource instance.
+
+use applywatch_config::Value;
+use applywatch_model::address;
+
+use super::field::follow;
+use super::{Catalog, Field, Id, Items};
+use crate::doubt::Doubt;
+
+#[derive(Clone)]
+pub struct Node<'a> {
+    pub(super) catalog: &'a Catalog<'a>,
+    pub id: Id,
+}
+
+/// An argument, or else the block, for a finding to point at.
+#[derive(Clone)]
+pub struct Place {
+    pub resource: Id,
+    pub argument: Option<&'static str>,
+}
+
+impl Node<'_> {
+    pub fn kind(&self) -> &str {
+        address::resource_type(&self.id)
+    }
+
+    /// The name of the block, for a summary that many instances share.
+    pub fn block(&self) -> String {
+        address::block(&self.id)
+    }
+
+    pub fn place(&self) -> Place {
+        Place { resource: self.id.clone(), argument: None }
+    }
+
+    pub fn at(&self, argument: &'static str) -> Place {
+        Place { resource: self.id.clone(), argument: Some(argument) }
+    }
+
+    /// An argument exactly as the configuration gives it.
+    pub fn written(&self, path: &str) -> Value {
+        follow(path, |name| self.catalog.evaluator.argument(&self.id, name))
+    }
+
+    /// An attribute, from the plan or the state if it is there.
+    pub fn seen(&self, path: &str) -> Value {
+        follow(path, |name| self.catalog.evaluator.attribute(&self.id, name))
+    }
+
+    /// An argument. Where we cannot evaluate it, Terraform may have done so for the plan.
+    pub fn get(&self, path: &str) -> Value {
+        let written = self.written(path);
+        if written.is_wholly_known() {
+            return written;
+        }
+        Some(self.seen(path)).filter(|seen| seen.is_wholly_known() && !seen.is_unset()).unwrap_or(written)
+    }
+
+    /// What the state holds under an argument's name, for a resource that others have had time to add to.
+    pub fn mirror(&self, name: &str) -> Value {
+        if self.catalog.is_new(&self.id) {
+            return Value::Null;
+        }
+        Some(self.seen(name)).filter(Value::is_wholly_known).unwrap_or(Value::Null)
+    }
+
+    /// The items of an argument, and those that only the state shows.
+    pub fn with_mirror(&self, name: &str) -> Vec<Value> {
+        [self.get(name).items(), self.mirror(name).items()].concat()
+    }
+
+    /// A caveat for a resource that was there before the run, to which something may have been added unseen.
+    pub fn if_older(&self, addition: &str) -> Option<Doubt> {
+        let caveat = || format!("{} is not made by this run, and {addition} may have been added elsewhere", self.id);
+        (!self.catalog.is_new(&self.id)).then(|| Doubt::Caveat(caveat()))
+    }
+}
+
+impl Field for Node<'_> {
+    fn field(&self, name: &str) -> Value {
+        self.get(name)
+    }
+}

@@ -1,0 +1,147 @@
+//! `no_public_address`: whether the host has its address at all, and whether the hop's start can reach such a one.
+
+use applywatch_model::{Arg, Code, address};
+
+use super::order::{Late, Timing};
+use super::{Origin, Trip, draft};
+use crate::doubt::Doubt;
+use crate::fix::{self, Fix};
+use crate::machine::{Absence, Address, Machine, Name, Scope, Supply};
+use crate::read::{Id, Place};
+use crate::{Judgement, range};
+
+const ROLE: &str = "the host's address";
+
+impl Trip<'_> {
+    /// Reports an address that cannot work, and returns the attachment that may come too late.
+    pub(super) fn judge_address(&self, judgement: &mut Judgement) -> Option<Late> {
+        match (self.scope(), self.origin) {
+            (Scope::Private, Origin::Here) => self.judge_private(judgement),
+            (Scope::Private, Origin::Bastion(bastion)) => self.judge_neighbours(bastion, judgement),
+            _ => {}
+        }
+        // Terraform reads a new machine's attributes once, before anything is attached to it.
+        let fresh = self.catalog.is_new(&self.end.machine.resource);
+        let successor = self.end.machine.addresses.iter().find_map(|other| match &other.supply {
+            Supply::Attached(by) if other.scope == self.end.address.scope => Some((other.names.first()?, by)),
+            _ => None,
+        });
+        match (&self.end.address.supply, successor) {
+            (Supply::Attached(by), _) => return Some(self.late([by], ROLE, Vec::new())),
+            (Supply::Absent(absence), _) if self.end.name.text.is_some() && !absence.despite_value => {}
+            (Supply::Absent(absence), None) => self.report_absent(absence, judgement),
+            (Supply::Absent(_), Some((_, by))) if self.timing([by]) == Timing::After => {
+                return Some(self.late([by], ROLE, Vec::new()));
+            }
+            (Supply::Absent(_) | Supply::Interim, Some((name, by))) if fresh && self.timing([by]) != Timing::After => {
+                self.report_stale(name, by, judgement);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn host_arg(&self) -> Arg {
+        self.arg(Arg::Host, Arg::BastionHost)
+    }
+
+    fn use_instead(&self, name: &Name) -> String {
+        let own = *name.resource == *self.waiter;
+        let value = if own {
+            format!("self.{}", name.attribute)
+        } else {
+            fix::reference(&name.resource, &name.attribute, self.waiter)
+        };
+        format!("{} = {value}", self.host_arg())
+    }
+
+    fn report_absent(&self, absence: &Absence, judgement: &mut Judgement) {
+        let mut doubts = absence.doubts.clone();
+        doubts.extend(self.catalog.stranger(&self.end.machine.resource));
+        doubts.extend(self.catalog.node(&self.end.machine.resource).if_older("an address"));
+        let finding = draft(Code::NoPublicAddress, absence.summary.clone(), absence.fix.clone());
+        self.conclude(finding.source(self.source(&absence.place)), doubts, judgement);
+    }
+
+    fn report_stale(&self, successor: &Name, by: &Id, judgement: &mut Judgement) {
+        let (attribute, by_block) = (&self.end.name.attribute, address::block(by));
+        let summary = format!("The machine's {attribute} is read before {by_block} gives it another address.");
+        let fix = Fix { advice: "Connect to the attached address.".into(), paste: self.use_instead(successor) };
+        let finding = draft(Code::NoPublicAddress, summary, fix).source(self.connection.source_of(self.host_arg()));
+        let doubt = Doubt::Caveat("a later run, which reads the attribute again, gets the attached address".into());
+        self.conclude(finding, vec![doubt], judgement);
+    }
+
+    fn judge_private(&self, judgement: &mut Judgement) {
+        let Address { site, .. } = self.end.address;
+        let range = self.end.address.range();
+        if range.is_some_and(|range| self.is_near(&range)) {
+            return;
+        }
+        let mut doubts = self.joins(self.end.address);
+        if !doubts.is_empty() && site.nearby.iter().any(|nearby| self.is_near(nearby)) {
+            return;
+        }
+        match range {
+            // A company can route its own public ranges privately.
+            Some(range) if !range::is_private(&range) => {
+                doubts.push(Doubt::Caveat(format!("{range} is a public range")));
+            }
+            Some(_) => {}
+            None if doubts.is_empty() => doubts.push(Doubt::Caveat("the range of the address is not known yet".into())),
+            None => doubts.push(Doubt::Blind("it is private, and in which range is not known yet".into())),
+        }
+        let network = site.network.ours().map(|network| format!(" in {network}")).unwrap_or_default();
+        let summary =
+            format!("The host is a private address{network}, with no bastion and no route from this machine.");
+        let usable = |other: &&Address| {
+            matches!(other.scope, Scope::Public | Scope::External)
+                && !other.v6
+                && !matches!(other.supply, Supply::Absent(_))
+        };
+        let public = self.end.machine.addresses.iter().rev().filter(usable).find_map(|other| other.names.first());
+        let fix = match public {
+            Some(name) => Fix {
+                advice: "Connect to the public address, or go through a bastion or a VPN.".into(),
+                paste: self.use_instead(name),
+            },
+            None => Fix {
+                advice: "Go through a bastion or a VPN, or give the machine a public address.".into(),
+                paste: "bastion_host = var.bastion_host".into(),
+            },
+        };
+        let place = range.map_or_else(|| "the host's network".to_owned(), |range| range.to_string());
+        let finding = draft(Code::NoPublicAddress, summary, fix)
+            .evidence(format!("No interface or specific route of this machine leads to {place}."))
+            .source(self.connection.source_of(self.host_arg()));
+        self.conclude(finding, doubts, judgement);
+    }
+
+    /// The ways in which an address's network may be joined to others.
+    fn joins(&self, address: &Address) -> Vec<Doubt> {
+        let Some(network) = address.site.network.ours() else {
+            return vec![Doubt::Caveat("the network is managed elsewhere, and may be joined to this machine's".into())];
+        };
+        let strangers = [Some(network), address.site.subnet.ours()].into_iter().flatten();
+        let strangers = strangers.filter_map(|part| self.catalog.stranger(part));
+        self.catalog.node(network).if_older("a peering or a VPN").into_iter().chain(strangers).collect()
+    }
+
+    /// Reports a bastion whose networks are all cut off from the host's.
+    fn judge_neighbours(&self, bastion: &Machine, judgement: &mut Judgement) {
+        let target = self.end.address;
+        let mut inside = bastion.addresses.iter().filter(|own| own.scope == Scope::Private).peekable();
+        let (Some(network), Some(own)) = (target.site.network.ours(), inside.peek().copied()) else { return };
+        let apart = |own: &Address| own.site.network != target.site.network && self.joins(own).is_empty();
+        let (Some(other), true) = (own.site.network.ours(), self.joins(target).is_empty() && inside.all(apart)) else {
+            return;
+        };
+        let summary = format!("The bastion is in {other} and the host in {network}, and nothing joins the two.");
+        let advice = "Put the bastion in the host's network, or peer the two networks.";
+        let finding =
+            applywatch_model::Finding::new(Code::NoRoute, applywatch_model::Verdict::Certain, summary, advice)
+                .evidence(format!("bastion_host is an address of {}.", bastion.resource))
+                .source(self.source(&Place { resource: bastion.resource.clone(), argument: None }));
+        self.conclude(finding, vec![Doubt::Caveat("the bastion may run a VPN of its own".into())], judgement);
+    }
+}

@@ -1,0 +1,193 @@
+//! `key_not_installed` and `wrong_user`: whether the machine starts with the connection's user and key.
+
+use applywatch_config::Value;
+use applywatch_model::{Arg, Code, Finding, Lookup, Protocol, address};
+use base64::Engine;
+use russh::keys::{HashAlg, PublicKey, decode_secret_key};
+
+use super::wording::series;
+use super::{Trip, draft};
+use crate::Judgement;
+use crate::doubt::Doubt;
+use crate::fix::{self, Fix};
+use crate::machine::Key;
+use crate::read::{Catalog, Items};
+
+/// A key pair. Two of different variants may or may not be the same.
+#[derive(PartialEq, Eq)]
+enum Identity {
+    Fingerprint(String),
+    /// The `tls_private_key` that has yet to generate it.
+    Generated(String),
+}
+
+impl Identity {
+    fn of(key: &PublicKey) -> Self {
+        Self::Fingerprint(key.fingerprint(HashAlg::Sha256).to_string())
+    }
+
+    fn of_public(value: &Value) -> Option<Self> {
+        match value.reference() {
+            Some((owner, "public_key_openssh")) => Some(Self::Generated(owner.to_owned())),
+            // A second line would be a second key.
+            _ => value.as_str().map(str::trim).filter(|text| !text.contains('\n'))?.parse().ok().as_ref().map(Self::of),
+        }
+    }
+
+    fn text(&self) -> &str {
+        let (Self::Fingerprint(text) | Self::Generated(text)) = self;
+        text
+    }
+}
+
+impl Trip<'_> {
+    pub fn judge_login(&self, judgement: &mut Judgement) {
+        let Some(user) = self.connection.user(self.arg(Arg::User, Arg::BastionUser)) else { return };
+        let login = &self.end.machine.login;
+        if let Some(account) = &login.account
+            && !account.user.eq_ignore_ascii_case(user.rsplit('\\').next().unwrap_or(user))
+        {
+            let finding = self
+                .wrong_user(format!("{} has the user {}, not {user}.", account.chosen_by, account.user), &account.user);
+            let line = self.source(&account.place).map(|source| format!(" at {source}")).unwrap_or_default();
+            self.conclude_login(
+                finding.evidence(format!("The machine's user is decided{line}.")),
+                user,
+                Vec::new(),
+                judgement,
+            );
+        }
+        let unset = |target, bastion| self.connection.get(self.arg(target, bastion)) == Lookup::Unset;
+        let only_keys = unset(Arg::Password, Arg::BastionPassword) && unset(Arg::Certificate, Arg::BastionCertificate);
+        if self.connection.protocol() == Protocol::Ssh && only_keys {
+            self.judge_service(user, judgement);
+            self.judge_keys(user, judgement);
+        }
+    }
+
+    fn wrong_user(&self, summary: String, right: &str) -> Finding {
+        let arg = self.arg(Arg::User, Arg::BastionUser);
+        let fix = Fix { advice: "Log in as that user.".into(), paste: format!("{arg} = {}", fix::quote(right)) };
+        draft(Code::WrongUser, summary, fix).source(self.connection.source_of(arg))
+    }
+
+    fn judge_service(&self, user: &str, judgement: &mut Judgement) {
+        let login = &self.end.machine.login;
+        let Some(place) = &login.service else { return };
+        // The service names its users after their accounts, as in `ada_example_com` and `sa_1234`.
+        if user.contains('_') && !login.keys.iter().any(|key| key.user.as_deref() == Some(user)) {
+            return;
+        }
+        let summary = "OS Login is on, so the machine ignores the keys in its metadata.".to_owned();
+        let advice = "Connect with the user and key of an OS Login profile, or set this in the machine's metadata.";
+        let fix = Fix { advice: advice.into(), paste: "enable-oslogin = \"FALSE\"".into() };
+        let finding = draft(Code::KeyNotInstalled, summary, fix).source(self.source(place));
+        let doubt = Doubt::Caveat(format!("an OS Login profile may have the user {user} and this key"));
+        self.conclude_login(finding, "ssh", vec![doubt], judgement);
+    }
+
+    /// The connection's own key.
+    fn identity(&self, arg: Arg) -> Option<Identity> {
+        if let Some(text) = self.connection.get(arg).known() {
+            return Some(Identity::of(decode_secret_key(text, None).ok()?.public_key()));
+        }
+        let settings = &self.connection.settings;
+        let expression = settings.get(&arg).or(settings.get(&Arg::PrivateKey))?.expression.as_deref()?;
+        let ["tls_private_key", name, "private_key_pem" | "private_key_openssh"] =
+            expression.split('.').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let module = self.waiter.strip_suffix(address::split(self.waiter).1)?;
+        (!name.contains('[')).then(|| Identity::Generated(format!("{module}tls_private_key.{name}")))
+    }
+
+    fn judge_keys(&self, user: &str, judgement: &mut Judgement) {
+        let (login, arg) = (&self.end.machine.login, self.arg(Arg::PrivateKey, Arg::BastionPrivateKey));
+        // With no key and an image that we do not know, the image is presumably where the key is.
+        if login.service.is_some() || (login.keys.is_empty() && login.account.is_none()) {
+            return;
+        }
+        let Some(own) = self.identity(arg) else { return };
+        let comparable = |key: &Key| {
+            Identity::of_public(&key.value)
+                .filter(|other| std::mem::discriminant(other) == std::mem::discriminant(&own))
+        };
+        let installed: Vec<_> = login.keys.iter().map(|key| (key, comparable(key))).collect();
+        let same: Vec<_> = installed.iter().filter(|(_, other)| other.as_ref() == Some(&own)).collect();
+        let is_for_user = |key: &Key| key.user.as_ref().is_none_or(|owner| owner == user);
+        if same.iter().any(|(key, _)| is_for_user(key)) {
+            return;
+        }
+        let unknown = installed.iter().find(|(key, other)| other.is_none() && is_for_user(key));
+        let blind = |(key, _): &(&Key, _)| {
+            Doubt::Blind(format!("a key of {} is not known", address::block(&key.place.resource)))
+        };
+        let mut doubts: Vec<_> = unknown.map(blind).into_iter().collect();
+        if self.connection.flag(Arg::Agent) != Some(false) {
+            doubts.push(Doubt::Caveat("an SSH agent may hold a key that is installed".into()));
+        }
+        if let Some(owner) = same.first().and_then(|(key, _)| key.user.as_deref()) {
+            let finding = self.wrong_user(format!("The key is installed for {owner}, not for {user}."), owner);
+            return self.conclude_login(
+                finding.evidence(format!("{arg} is {}.", own.text())),
+                "ssh",
+                doubts,
+                judgement,
+            );
+        }
+
+        let holders = series(login.keys.iter().map(|key| address::block(&key.place.resource)));
+        let summary = if holders.is_empty() {
+            "The machine is created without any SSH key.".to_owned()
+        } else {
+            format!("The connection's key is not the one that {holders} installs.")
+        };
+        let advice = "Connect with the private half of an installed key, or install the public half of this one, which this prints.";
+        let mut finding = draft(
+            Code::KeyNotInstalled,
+            summary,
+            Fix { advice: advice.into(), paste: "ssh-keygen -y -f PRIVATE_KEY_FILE".into() },
+        )
+        .evidence(format!("{arg} is {}.", own.text()))
+        .source(login.keys.first().map_or_else(|| self.connection.source_of(arg), |key| self.source(&key.place)));
+        let line = |(key, other): &(&Key, Option<Identity>)| {
+            Some(format!("{} installs {}.", key.place.resource, other.as_ref()?.text()))
+        };
+        finding.evidence.extend(installed.iter().filter_map(line));
+        self.conclude_login(finding, "ssh", doubts, judgement);
+    }
+
+    /// Concludes unless something that runs earlier could add the user or the key: a boot script that has the
+    /// telltale word, or any provisioner.
+    fn conclude_login(&self, finding: Finding, telltale: &str, mut doubts: Vec<Doubt>, judgement: &mut Judgement) {
+        let (catalog, machine) = (self.catalog, self.end.machine);
+        let node = catalog.node(&machine.resource);
+        for script in machine.login.scripts.iter().map(|name| node.written(name)).filter(|script| !script.is_unset()) {
+            let harmless =
+                plain_text(&script).is_some_and(|text| !text.contains(telltale) && !text.contains("#include"));
+            let reason = format!("the boot script of {} may add a user or a key", node.block());
+            doubts.push(if harmless { Doubt::Caveat(reason) } else { Doubt::Blind(reason) });
+        }
+        let acts = |earlier| Catalog::may_act_locally(earlier) || earlier.kind != "local-exec";
+        let provisioned =
+            catalog.graph().ancestor(&address::block(self.waiter), |block| catalog.has_provisioners(block));
+        if self.earlier.iter().any(acts) || provisioned.is_some() {
+            doubts.push(Doubt::Blind("an earlier provisioner may add a user or a key".into()));
+        }
+        if !machine.login.bare_image {
+            doubts.push(Doubt::Caveat("the image or the cloud account may bring users and keys of its own".into()));
+        }
+        doubts.extend(node.if_older("a user or a key"));
+        doubts.extend(catalog.stranger(&machine.resource));
+        self.conclude(finding, doubts, judgement);
+    }
+}
+
+/// A boot script as text, if it is known and not compressed. Some arguments take it in Base64.
+fn plain_text(script: &Value) -> Option<String> {
+    let text = script.as_str()?;
+    base64::engine::general_purpose::STANDARD
+        .decode(text)
+        .map_or_else(|_| Some(text.to_owned()), |bytes| String::from_utf8(bytes).ok())
+}

@@ -1,0 +1,171 @@
+//! `path_waits_on_provisioner` and `path_not_ordered`: whether what the path needs is there in time.
+
+use applywatch_model::{Arg, Code, Verdict, address};
+
+use super::wording::series;
+use super::{Trip, draft};
+use crate::doubt::Doubt;
+use crate::fix::{self, Fix};
+use crate::read::{Id, Place};
+use crate::{Judgement, Progress};
+
+/// When a resource is ready, as the provisioner sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timing {
+    Before,
+    Racing,
+    After,
+}
+
+/// Resources that a part of the path needs, and that the provisioner does not wait for.
+pub struct Late {
+    suppliers: Vec<(Id, Timing)>,
+    /// What they supply.
+    role: &'static str,
+    doubts: Vec<Doubt>,
+}
+
+/// Two blocks as the innermost module that holds both can name them: each is a resource or a module call.
+struct Siblings {
+    module: String,
+    waiter: String,
+    supplier: String,
+}
+
+impl Siblings {
+    fn new(waiter: &str, supplier: &str) -> Self {
+        let (waiter, supplier) = (address::block(waiter), address::block(supplier));
+        // Without instance keys, every step of an address is two words.
+        let steps =
+            |block: &str| block.split('.').collect::<Vec<_>>().chunks(2).map(|step| step.join(".")).collect::<Vec<_>>();
+        let (waiter, supplier) = (steps(&waiter), steps(&supplier));
+        let shared = waiter.iter().zip(&supplier).take_while(|(a, b)| a == b && a.starts_with("module.")).count();
+        let module = waiter[..shared].iter().flat_map(|step| [step.as_str(), "."]).collect();
+        Self { module, waiter: waiter[shared].clone(), supplier: supplier[shared].clone() }
+    }
+
+    fn absolute(&self, local: &str) -> String {
+        format!("{}{local}", self.module)
+    }
+}
+
+impl Trip<'_> {
+    /// When the last of some resources is ready.
+    pub(super) fn timing<'i>(&self, suppliers: impl IntoIterator<Item = &'i Id>) -> Timing {
+        suppliers.into_iter().map(|supplier| self.timing_of(supplier)).max().unwrap_or(Timing::Before)
+    }
+
+    fn timing_of(&self, supplier: &str) -> Timing {
+        let progress = (self.catalog.progress)(supplier);
+        if matches!(progress, Progress::Existing | Progress::Created) {
+            return Timing::Before;
+        }
+        let (graph, machine) = (self.catalog.graph(), &self.end.machine.resource);
+        let (own, other) = (address::block(self.waiter), address::block(supplier));
+        // What an update changes is not known, except that it must take in a new machine that it refers to.
+        let adopts = || self.catalog.is_new(machine) && graph.depends(&other, &address::block(machine));
+        if own == other || (progress == Progress::Changing && !adopts()) || graph.depends(&own, &other) {
+            Timing::Before
+        } else if graph.depends(&other, &own) && !self.is_in_twin_module(supplier) {
+            Timing::After
+        } else {
+            Timing::Racing
+        }
+    }
+
+    /// Terraform orders nothing between two instances of one module.
+    fn is_in_twin_module(&self, supplier: &str) -> bool {
+        let (own, other) = (address::split(self.waiter).0, address::split(supplier).0);
+        own != other && address::block(own) == address::block(other)
+    }
+
+    pub(super) fn late<'i>(
+        &self,
+        by: impl IntoIterator<Item = &'i Id>,
+        role: &'static str,
+        doubts: Vec<Doubt>,
+    ) -> Late {
+        let suppliers = by.into_iter().map(|id| (id.clone(), self.timing_of(id)));
+        Late { suppliers: suppliers.filter(|(_, timing)| *timing != Timing::Before).collect(), role, doubts }
+    }
+
+    pub(super) fn judge_order(&self, late: &[Late], judgement: &mut Judgement) {
+        let seen = || late.iter().filter(|late| !late.doubts.iter().any(Doubt::is_blind));
+        for timing in [Timing::After, Timing::Racing] {
+            let needs = seen().flat_map(|late| late.suppliers.iter().map(move |(id, when)| (late, id, *when)));
+            let needs: Vec<_> = needs.filter(|need| need.2 == timing).map(|(late, id, _)| (late, id)).collect();
+            let Some(&(first, supplier)) = needs.first() else { continue };
+            let suppliers: Vec<_> = needs.iter().map(|need| need.1).collect();
+            let names = series(suppliers.iter().map(|id| address::block(id)));
+            let mut finding = if timing == Timing::After {
+                let summary =
+                    format!("The connection needs {names}, which cannot start until the provisioner has finished.");
+                let place = Place { resource: supplier.clone(), argument: None };
+                draft(Code::PathWaitsOnProvisioner, summary, self.untangle(supplier)).source(self.source(&place))
+            } else {
+                let summary = format!("The connection needs {names}, but nothing makes the provisioner wait for that.");
+                let source = self.connection.source_of(self.arg(Arg::Host, Arg::BastionHost));
+                let mut finding = draft(Code::PathNotOrdered, summary, self.depend_on(&suppliers)).source(source);
+                finding.verdict = Verdict::Likely;
+                finding
+            };
+            let order = if timing == Timing::After { "depends on" } else { "may be made before or after" };
+            finding.evidence = needs
+                .iter()
+                .map(|(late, id)| format!("{id} supplies {}, and {order} {}.", late.role, self.waiter))
+                .collect();
+            finding.evidence.dedup();
+            let doubts = if timing == Timing::After { first.doubts.clone() } else { Vec::new() };
+            self.conclude(finding, doubts, judgement);
+        }
+    }
+
+    fn depend_on(&self, suppliers: &[&Id]) -> Fix {
+        let pairs: Vec<_> = suppliers.iter().map(|supplier| Siblings::new(self.waiter, supplier)).collect();
+        // A module's `depends_on` holds back, or waits for, all that is in it, which can close a cycle.
+        let closes_cycle = |pair: &Siblings| {
+            self.catalog.graph().depends(&pair.absolute(&pair.supplier), &pair.absolute(&pair.waiter))
+        };
+        if let Some(position) = pairs.iter().position(closes_cycle) {
+            return self.move_out(suppliers[position]);
+        }
+        let mut lines = std::collections::BTreeMap::<_, std::collections::BTreeSet<_>>::new();
+        for pair in &pairs {
+            lines.entry(pair.absolute(&pair.waiter)).or_default().insert(pair.supplier.as_str());
+        }
+        let advice = format!("Add this to {}, or extend the depends_on that is there.", series(lines.keys().cloned()));
+        let lines_of = lines.iter().map(|(block, names)| {
+            let label = if lines.len() > 1 { format!("# In {block}:\n") } else { String::new() };
+            format!("{label}depends_on = [{}]", names.iter().copied().collect::<Vec<_>>().join(", "))
+        });
+        Fix { advice, paste: lines_of.collect::<Vec<_>>().join("\n") }
+    }
+
+    fn untangle(&self, supplier: &str) -> Fix {
+        let pair = Siblings::new(self.waiter, supplier);
+        if !matches!(address::resource_type(self.waiter), "terraform_data" | "null_resource") {
+            return self.move_out(supplier);
+        }
+        let (supplier, waiter) = (address::block(supplier), pair.absolute(&pair.waiter));
+        let advice = format!("Take out what makes {supplier} depend on {waiter}, and add this to {waiter} instead.");
+        Fix { advice, paste: format!("depends_on = [{}]", pair.supplier) }
+    }
+
+    fn move_out(&self, supplier: &str) -> Fix {
+        let pair = Siblings::new(self.waiter, supplier);
+        let waits = format!("[{}, {}]", pair.waiter, pair.supplier);
+        let trigger = fix::local(self.waiter, "id");
+        let mut arguments = vec![("depends_on", waits.as_str())];
+        if !pair.waiter.starts_with("module.") {
+            arguments.push(("triggers_replace", &trigger));
+        }
+        let name = format!("provision_{}", pair.waiter.rsplit('.').next().unwrap_or_default());
+        let block = fix::resource("terraform_data", &name, &arguments);
+        let advice =
+            format!("Move the provisioners to a resource of their own, beside {}.", pair.absolute(&pair.waiter));
+        Fix {
+            advice,
+            paste: fix::nest(&block, "# The connection and provisioner blocks, naming the machine instead of self."),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The crate's front: finds the machine behind a connection's host, and has the rules judge each hop.
+
+use applywatch_config::{Evaluator, Value};
+use applywatch_model::{Arg, Connection, Finding, Hop, Lookup, Protocol, address};
+use foldhash::HashMap;
+use ipnet::IpNet;
+
+use crate::clouds;
+use crate::machine::{Machine, Supply};
+use crate::read::{Catalog, Progress};
+use crate::rules::{End, Origin, Trip};
+
+/// Where this machine stands.
+#[derive(Clone, Debug, Default)]
+pub struct Vantage {
+    /// The networks to which it has a specific route: its interfaces' subnets and VPN routes, but no default route.
+    pub networks: Vec<IpNet>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Judgement {
+    /// At most one for each code and hop.
+    pub findings: Vec<Finding>,
+    /// Why there may be fewer findings than faults. They do not name the waiting resource, so many share one.
+    pub notices: Vec<String>,
+}
+
+/// A machine, one of its addresses and one of the names of that, by position.
+type Position = (usize, usize, usize);
+
+/// The machines of a configuration at one moment of a run.
+pub struct Survey<'a> {
+    catalog: Catalog<'a>,
+    vantage: &'a Vantage,
+    machines: Vec<Machine>,
+    by_reference: HashMap<(String, String), Vec<Position>>,
+    by_text: HashMap<String, Vec<Position>>,
+    /// There is a machine, or a resource that could be one. Otherwise no connection is looked at.
+    has_hosts: bool,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(evaluator: &'a Evaluator, vantage: &'a Vantage, progress: &'a dyn Fn(&str) -> Progress) -> Self {
+        let catalog = Catalog::new(evaluator, progress, clouds::is_bystander);
+        let machines = clouds::machines(&catalog);
+        let (mut by_reference, mut by_text) = (HashMap::<_, Vec<_>>::default(), HashMap::<_, Vec<_>>::default());
+        for (m, machine) in machines.iter().enumerate() {
+            for (a, address) in machine.addresses.iter().enumerate() {
+                for (n, name) in address.names.iter().enumerate() {
+                    by_reference
+                        .entry((name.resource.to_string(), name.attribute.clone()))
+                        .or_default()
+                        .push((m, a, n));
+                    if let Some(text) = &name.text {
+                        by_text.entry(text.clone()).or_default().push((m, a, n));
+                    }
+                }
+            }
+        }
+        let has_hosts = !machines.is_empty() || catalog.has_foreign();
+        Self { catalog, vantage, machines, by_reference, by_text, has_hosts }
+    }
+
+    /// Judges a connection of one of a resource's creation-time provisioners.
+    pub fn judge(&self, address: &str, connection: &Connection) -> Judgement {
+        let mut judgement = Judgement::default();
+        if !self.has_hosts {
+            return judgement;
+        }
+        let provisioners = self.catalog.evaluator.provisioners(address, false).unwrap_or_default();
+        let position = provisioners.iter().position(|provisioner| {
+            provisioner.kind != "local-exec" && provisioner.connection.source == connection.source
+        });
+        let Some(position) = position.filter(|_| connection.complete) else { return judgement };
+        let (earlier, provisioner) = (&provisioners[..position], &provisioners[position]);
+
+        // WinRM uses neither a proxy nor a bastion, whatever the block says.
+        let hop = |arg| if connection.protocol() == Protocol::Ssh { connection.get(arg) } else { Lookup::Unset };
+        let proxied = hop(Arg::ProxyHost) != Lookup::Unset;
+        let first = if proxied { Origin::Unseen } else { Origin::Here };
+        let mut locate = |value, arg| self.locate(address, value, connection.get(arg), &mut judgement.notices);
+        let target = locate(&provisioner.host, Arg::Host);
+        let hops = if hop(Arg::BastionHost) == Lookup::Unset {
+            vec![(Hop::Target, first, target)]
+        } else {
+            let bastion = locate(&provisioner.bastion_host, Arg::BastionHost);
+            let origin = bastion.map_or(Origin::Unseen, |end| Origin::Bastion(end.machine));
+            vec![(Hop::Bastion, first, bastion), (Hop::Target, origin, target)]
+        };
+        for (index, (hop, origin, end)) in hops.into_iter().enumerate() {
+            let Some(end) = end else { continue };
+            let (catalog, vantage) = (&self.catalog, self.vantage);
+            let trip = Trip { catalog, vantage, waiter: address, connection, earlier, hop, origin, end };
+            if proxied && index == 0 {
+                judgement.notices.push("The path to a host is not judged behind a proxy.".to_owned());
+            } else {
+                trip.judge_path(&mut judgement);
+            }
+            trip.judge_login(&mut judgement);
+        }
+        judgement
+    }
+
+    fn locate(&self, waiter: &str, value: &Value, seen: Lookup, notices: &mut Vec<String>) -> Option<End<'_>> {
+        let reference = value.reference();
+        let referred = reference.and_then(|(owner, path)| self.by_reference.get(&(owner.to_owned(), path.to_owned())));
+        let positions = referred.or_else(|| self.by_text.get(seen.known()?));
+        let mut ends: Vec<_> = positions.into_iter().flatten().map(|&position| self.end(position)).collect();
+        let is_one = |ends: &[End]| ends.iter().all(|end| end.machine.resource == ends[0].machine.resource);
+        // Private addresses repeat from one network to the next.
+        if !is_one(&ends) {
+            let own = ends.iter().any(|end| *end.machine.resource == *waiter);
+            let block = address::block(waiter);
+            let awaited = |end: &End| self.catalog.graph().depends(&block, &address::block(&end.machine.resource));
+            ends.retain(|end| if own { *end.machine.resource == *waiter } else { awaited(end) });
+        }
+        // A machine's state repeats an attached address as its own.
+        let end = ends.iter().min_by_key(|end| !matches!(end.address.supply, Supply::Attached(_)));
+        let end = end.copied().filter(|_| is_one(&ends));
+        if end.is_none() {
+            notices.extend(self.why_unmatched(waiter, value));
+        }
+        end
+    }
+
+    fn end(&self, (m, a, n): Position) -> End<'_> {
+        let machine = &self.machines[m];
+        End { machine, address: &machine.addresses[a], name: &machine.addresses[a].names[n] }
+    }
+
+    fn why_unmatched(&self, waiter: &str, host: &Value) -> Option<String> {
+        let kind = address::resource_type(host.reference().map_or(waiter, |(owner, _)| owner));
+        let reason = if self.catalog.is_foreign(kind) {
+            format!("the network of a {kind} is not one that applywatch can read")
+        } else if self.machines.is_empty() {
+            return None;
+        } else {
+            "the host could not be matched to one address of a machine in the configuration".to_owned()
+        };
+        Some(format!("The path to a host is not judged: {reason}."))
+    }
+}
