@@ -1,1 +1,18 @@
 //! Evaluation of a Terraform configuration with unknown values.
+//!
+//! [`Config`] reads the files once. An [`Evaluator`] lays the state and the plan over it and works out only what
+//! it is asked for. Whatever cannot be worked out exactly is unknown, with a reason.
+
+mod address;
+mod eval;
+mod functions;
+mod graph;
+mod limits;
+mod load;
+mod syntax;
+mod term;
+mod value;
+
+pub use eval::{Block, Evaluator, ProvisionerConfig};
+pub use load::{Config, Inputs, Variable};
+pub use value::{Unknown, Value};

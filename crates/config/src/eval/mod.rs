@@ -1,0 +1,111 @@
+//! The evaluator: a configuration with the objects of a state and plan laid over it, worked out on demand.
+
+mod arguments;
+mod attributes;
+mod expr;
+mod instances;
+mod loops;
+mod memory;
+mod names;
+mod operators;
+mod overlay;
+mod provisioners;
+mod scope;
+mod secrets;
+mod traverse;
+mod variables;
+
+use std::sync::Arc;
+
+use applywatch_model::{Objects, Source};
+use memory::Memory;
+pub use memory::Trust;
+pub use names::declared_name;
+pub use provisioners::ProvisionerConfig;
+pub use scope::{Instance, Place, Scope};
+
+use crate::functions::Compiled;
+use crate::load::Role;
+use crate::syntax::Attribute;
+
+use crate::{Config, Value};
+
+/// A `resource` or `data` block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// Without instance keys.
+    pub address: String,
+    pub resource_type: String,
+    pub is_data: bool,
+    pub has_provisioners: bool,
+    pub source: Source,
+}
+
+/// It remembers what it has worked out, files included, so make a new one when the objects change.
+///
+/// An address may leave out instance keys. What depends on them is then unknown.
+pub struct Evaluator {
+    config: Arc<Config>,
+    objects: Arc<Objects>,
+    memory: Memory,
+    pub(crate) compiled: Compiled,
+}
+
+impl Evaluator {
+    pub fn new(config: Arc<Config>, objects: Arc<Objects>) -> Self {
+        Self { config, objects, memory: Memory::default(), compiled: Compiled::default() }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        self.config.modules.iter().flat_map(|module| {
+            let blocks = module.declarations.all().filter(|it| matches!(it.role, Role::Resource | Role::Data));
+            blocks.map(|declared| Block {
+                address: format!("{}{}", module.prefix, declared.name),
+                resource_type: declared.label().to_owned(),
+                is_data: declared.role == Role::Data,
+                has_provisioners: declared.block.body.blocks("provisioner").next().is_some(),
+                source: declared.block.source(),
+            })
+        })
+    }
+
+    /// The addresses of a block's instances, in every instance of its module, or why they are unknown.
+    pub fn instances(&self, block: &str) -> Result<Vec<String>, String> {
+        let found = self.locate(block).ok_or_else(|| undeclared(block))?;
+        let places = self.places(found.place.module)?;
+        Ok(self.instances_in(&places, &found.declared)?.iter().map(|instance| instance.address.to_string()).collect())
+    }
+
+    /// As an expression would see it: from the object or from the instance's own argument, by the object's standing.
+    pub fn attribute(&self, address: &str, name: &str) -> Value {
+        let instance = self.locate(address);
+        instance.map_or_else(|| Value::unknown(undeclared(address)), |it| self.attribute_of(&it, name).to_value())
+    }
+
+    /// Only what the configuration writes, and null if that is nothing. Nested blocks are a list of maps.
+    pub fn argument(&self, address: &str, name: &str) -> Value {
+        let Some(instance) = self.locate(address) else { return Value::unknown(undeclared(address)) };
+        self.isolate(&instance.address, instance.site(name), || self.argument_of(&instance, name)).0.to_value()
+    }
+
+    /// The line of an argument or nested block. Without a name, or where that is not written, the block's own.
+    pub fn source(&self, address: &str, name: Option<&str>) -> Option<Source> {
+        let instance = self.locate(address)?;
+        let block = &instance.declared.block;
+        let nested =
+            || block.body.blocks.iter().find(|nested| Some(nested.argument()) == name).unwrap_or(block).source();
+        Some(name.and_then(|name| block.body.attribute(name)).map_or_else(nested, Attribute::source))
+    }
+}
+
+fn undeclared(address: &str) -> String {
+    format!("{address} is not in the configuration that was read")
+}

@@ -1,0 +1,73 @@
+//! Operators and the conditional.
+
+use hcl_edit::expr::{BinaryOperator, UnaryOperator};
+
+use super::memory::Trace;
+use super::{Evaluator, Scope};
+use crate::syntax::Expr;
+use crate::term::{Data, Outcome, Stop, Term, Type};
+
+impl Evaluator {
+    pub(super) fn unary(&self, operator: UnaryOperator, operand: &Expr, scope: &Scope) -> Outcome {
+        let operand = self.eval(operand, scope)?;
+        let result = match operator {
+            UnaryOperator::Neg => operand.negated()?,
+            UnaryOperator::Not => (!operand.to_bool()?).into(),
+        };
+        Ok(result.marked(operand.sensitive))
+    }
+
+    pub(super) fn binary(&self, operator: BinaryOperator, operands: &[Expr; 2], scope: &Scope) -> Outcome {
+        use BinaryOperator::{And, Eq, Greater, GreaterEq, Less, LessEq, NotEq, Or};
+        if matches!(operator, And | Or) {
+            return self.logic(operator == Or, operands, scope);
+        }
+        let (a, b) = (self.eval(&operands[0], scope)?, self.eval(&operands[1], scope)?);
+        let result: Term = match operator {
+            Eq | NotEq => {
+                self.spend_reading(if a.summary().weight < b.summary().weight { &a } else { &b })?;
+                (a.equals(&b)? == (operator == Eq)).into()
+            }
+            Less => (a.to_number()? < b.to_number()?).into(),
+            LessEq => (a.to_number()? <= b.to_number()?).into(),
+            Greater => (a.to_number()? > b.to_number()?).into(),
+            GreaterEq => (a.to_number()? >= b.to_number()?).into(),
+            _ => a.arithmetic(operator, &b)?,
+        };
+        Ok(result.marked(a.sensitive || b.sensitive))
+    }
+
+    /// `&&` and `||`. One operand of the deciding value settles the result, whatever the other is.
+    fn logic(&self, deciding: bool, operands: &[Expr; 2], scope: &Scope) -> Outcome {
+        let [a, b] = operands.each_ref().map(|operand| {
+            let term = self.eval(operand, scope)?;
+            Ok((term.to_bool()?, term.sensitive))
+        });
+        match (a, b) {
+            (Ok((flag, sensitive)), other) | (other, Ok((flag, sensitive))) if flag == deciding => {
+                // Only newer versions of Terraform overlook an error in the other operand.
+                self.note(Trace { may_fail: matches!(other, Err(Stop::Error(_))), ..Trace::default() });
+                Ok(Term::from(deciding).marked(sensitive))
+            }
+            (Err(Stop::Unknown(reason)), _) | (_, Err(Stop::Unknown(reason))) => Err(Stop::Unknown(reason)),
+            (a, b) => Ok(Term::from(!deciding).marked(a?.1 | b?.1)),
+        }
+    }
+
+    pub(super) fn conditional(&self, [condition, yes, no]: &[Expr; 3], scope: &Scope) -> Outcome {
+        let condition = self.eval(condition, scope)?;
+        let (taken, other) = if condition.to_bool()? { (yes, no) } else { (no, yes) };
+        let mut result = self.eval(taken, scope)?;
+        // The other branch has a say in the type, but cannot turn a string into anything else.
+        if matches!(result.data, Data::Bool(_) | Data::Number(_) | Data::Seq(_) | Data::Map(_)) {
+            let (other, trace) = self.traced(|| self.eval(other, scope));
+            self.note(Trace { level: trace.level, ..Trace::default() });
+            if let Some(other) = other.ok().filter(|other| !other.is_null() && !matches!(other.data, Data::Unknown(_)))
+            {
+                self.spend_reading(&other)?;
+                result = result.convert(&Type::common([&result, &other])?, self)?;
+            }
+        }
+        Ok(result.marked(condition.sensitive))
+    }
+}

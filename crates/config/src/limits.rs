@@ -1,0 +1,21 @@
+//! Bounds on size, nesting and work, set well above what real configurations need. docs/configuration.md lists them.
+
+const MIB: usize = 1 << 20;
+
+/// A configuration file, or one that a function reads. Also the longest string.
+pub const TEXT_BYTES: usize = 16 * MIB;
+/// Entries between one pair of braces: the parser compares each key of an object with all before it.
+pub const OBJECT_ENTRIES: usize = 20_000;
+/// Brackets, blocks and values inside each other. It is the parser's own bound.
+pub const NESTING: usize = 64;
+pub const MODULE_CALLS: usize = 10_000;
+/// Of one block, across all instances of its module.
+pub const INSTANCES: usize = 200_000;
+/// A value's size in bytes, with each shared part counted every time it occurs.
+pub const WEIGHT: usize = 64 * MIB;
+/// Expressions under evaluation at once, through any chain of references.
+pub const DEPTH: usize = 4_000;
+/// For one local, variable, output or argument. A step is an operation, or about 16 bytes built.
+pub const STEPS: usize = 2_000_000;
+/// For one evaluator, which bounds its memory.
+pub const TOTAL_STEPS: usize = 50_000_000;

@@ -1,0 +1,107 @@
+//! One syntax tree for Terraform's native and JSON files, with the lines that things came from.
+
+mod expr;
+mod guard;
+pub mod json;
+pub mod native;
+mod shown;
+mod template;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+pub use expr::{Call, Expr, For, Loop, Part, Step};
+
+pub struct File {
+    /// Relative to the root module.
+    name: String,
+    text: String,
+    line_ends: OnceLock<Vec<usize>>,
+}
+
+impl File {
+    fn new(name: &str, text: String) -> Arc<Self> {
+        Arc::new(Self { name: name.to_owned(), text, line_ends: OnceLock::new() })
+    }
+
+    fn line(&self, offset: usize) -> usize {
+        let ends = self.line_ends.get_or_init(|| self.text.match_indices('\n').map(|(end, _)| end).collect());
+        ends.partition_point(|&end| end < offset) + 1
+    }
+}
+
+#[derive(Clone)]
+pub struct Span {
+    file: Arc<File>,
+    range: Range<usize>,
+}
+
+impl Span {
+    fn text(&self) -> &str {
+        self.file.text.get(self.range.clone()).unwrap_or_default()
+    }
+}
+
+impl std::fmt::Display for Span {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file.name, self.file.line(self.range.start))
+    }
+}
+
+pub struct Attribute {
+    pub name: String,
+    pub expr: Expr,
+    /// The expression.
+    pub span: Span,
+}
+
+pub struct Block {
+    pub kind: String,
+    pub labels: Vec<String>,
+    pub body: Body,
+    pub span: Span,
+}
+
+impl Block {
+    /// The name that it has as an argument: for a `dynamic` block, that of the blocks it makes.
+    pub fn argument(&self) -> &str {
+        self.labels.first().filter(|_| self.kind == "dynamic").unwrap_or(&self.kind)
+    }
+
+    pub fn is_json(&self) -> bool {
+        json::is_json(&self.span.file.name)
+    }
+}
+
+#[derive(Default)]
+pub struct Body {
+    pub attributes: Vec<Attribute>,
+    pub blocks: Vec<Block>,
+}
+
+impl Body {
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+
+    pub fn expr(&self, name: &str) -> Option<&Expr> {
+        self.attribute(name).map(|attribute| &attribute.expr)
+    }
+
+    /// An argument that Terraform reads without evaluating it, such as `when = destroy` or `sensitive = true`.
+    pub fn word(&self, name: &str) -> Option<String> {
+        self.expr(name)?.word()
+    }
+
+    pub fn blocks<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Block> {
+        self.blocks.iter().filter(move |block| block.kind == kind)
+    }
+}
+
+/// Parses a file in the syntax that its name implies. With `values_only`, as in a tfvars file, JSON strings are plain
+/// text. The error is a sentence that quotes nothing from the file.
+pub fn parse(name: &str, text: String, values_only: bool) -> Result<Body, String> {
+    let body =
+        if json::is_json(name) { json::body(&File::new(name, text), values_only) } else { native::body(name, text) };
+    body.map_err(|cause| format!("{name} cannot be parsed: {cause}"))
+}

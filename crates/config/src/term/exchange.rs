@@ -1,0 +1,48 @@
+//! Terms from the JSON of states and plans, and to the values handed out.
+
+use std::sync::Arc;
+
+use applywatch_model::UNKNOWN_KEY;
+use serde_json::Value as Json;
+
+use super::{Data, MapKind, SeqKind, Term};
+use crate::value::{Reference, Unknown, Value};
+
+impl Term {
+    /// With `literal`, arrays are tuples and objects are objects. Otherwise their kind is not known.
+    pub fn from_json(json: &Json, literal: bool) -> Self {
+        let (seq, map) = if literal { (SeqKind::Tuple, MapKind::Object) } else { (SeqKind::Foreign, MapKind::Foreign) };
+        match json {
+            Json::Null => Self::NULL,
+            Json::Bool(flag) => (*flag).into(),
+            Json::Number(number) => Self::parse_number(&number.to_string()).unwrap_or(Data::Near(f64::NAN).into()),
+            Json::String(text) => Self::text(text),
+            Json::Array(items) => Self::seq(seq, items.iter().map(|item| Self::from_json(item, literal))),
+            Json::Object(members) if members.contains_key(UNKNOWN_KEY) => {
+                Self::unknown("the plan does not know it yet")
+            }
+            Json::Object(members) => {
+                Self::map(map, members.iter().map(|(key, it)| (key.as_str().into(), Self::from_json(it, literal))))
+            }
+        }
+    }
+
+    pub fn to_value(&self) -> Value {
+        match &self.data {
+            Data::Null => Value::Null,
+            Data::Bool(flag) => Value::Bool(*flag),
+            Data::Number(number) => Value::Number(*number),
+            Data::Text(text) => Value::String(text.clone()),
+            Data::Seq(seq) => Value::List(seq.items.iter().map(Self::to_value).collect()),
+            Data::Map(map) => {
+                Value::Map(Arc::new(map.entries.iter().map(|(key, it)| (key.to_string(), it.to_value())).collect()))
+            }
+            Data::Unknown(unknown) => Value::Unknown(unknown.clone()),
+            Data::Instance(instance) => {
+                let reference = Some(Reference { address: instance.address.clone(), path: String::new() });
+                Value::Unknown(Arc::new(Unknown { reason: self.reason(), reference }))
+            }
+            Data::Near(_) | Data::Module(_) => Value::unknown(self.reason()),
+        }
+    }
+}

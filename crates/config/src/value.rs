@@ -1,0 +1,107 @@
+//! A value as the evaluator hands it out: fully evaluated, cheap to clone, and possibly unknown in part.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// It may hold a secret, so it has no `Display` and no `Serialize`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Number(f64),
+    String(Arc<str>),
+    /// A list, tuple or set. An unknown element without a reference may stand for any number of elements.
+    List(Arc<[Value]>),
+    Map(Arc<BTreeMap<String, Value>>),
+    Unknown(Arc<Unknown>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unknown {
+    /// Why, in the user's terms. It never quotes a value.
+    pub reason: String,
+    pub(crate) reference: Option<Reference>,
+}
+
+/// An attribute of a resource instance.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Reference {
+    pub address: Arc<str>,
+    pub path: String,
+}
+
+impl Reference {
+    pub fn member(&self, name: &str) -> Self {
+        let dot = if self.path.is_empty() { "" } else { "." };
+        Self { address: self.address.clone(), path: format!("{}{dot}{name}", self.path) }
+    }
+
+    pub fn element(&self, index: usize) -> Self {
+        Self { address: self.address.clone(), path: format!("{}[{index}]", self.path) }
+    }
+}
+
+impl std::fmt::Display for Reference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", self.address, self.path)
+    }
+}
+
+impl Value {
+    pub fn unknown(reason: impl Into<String>) -> Self {
+        Self::Unknown(Arc::new(Unknown { reason: reason.into(), reference: None }))
+    }
+
+    /// The instance and the attribute that an unknown value stands for. Paths are spelled
+    /// `network_interface[0].access_config[0].nat_ip`, and the whole instance is the empty path.
+    pub fn reference(&self) -> Option<(&str, &str)> {
+        let Self::Unknown(unknown) = self else { return None };
+        unknown.reference.as_ref().map(|reference| (&*reference.address, reference.path.as_str()))
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown(_))
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    /// A string, number or boolean as the text that Terraform converts it to.
+    pub fn to_text(&self) -> Option<String> {
+        match self {
+            Self::String(text) => Some(text.to_string()),
+            Self::Number(number) => Some(number.to_string()),
+            Self::Bool(flag) => Some(flag.to_string()),
+            _ => None,
+        }
+    }
+
+    /// A whole number, also from a string, as a provider's schema would convert it.
+    pub fn as_int(&self) -> Option<i64> {
+        self.to_text()?.parse().ok()
+    }
+
+    /// A boolean, also from a string, as a provider's schema would convert it.
+    pub fn as_bool(&self) -> Option<bool> {
+        self.to_text()?.parse().ok()
+    }
+
+    pub fn as_list(&self) -> Option<&[Value]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    /// A member of a map. One that is absent is null, and any member of an unknown value is unknown.
+    #[must_use]
+    pub fn get(&self, name: &str) -> Value {
+        match self {
+            Self::Map(members) => members.get(name).cloned().unwrap_or(Self::Null),
+            Self::Unknown(unknown) => Self::unknown(&unknown.reason),
+            _ => Self::Null,
+        }
+    }
+}
