@@ -9,6 +9,7 @@ mod human;
 mod line;
 mod lines;
 mod mistaken;
+mod payload;
 mod prefix;
 mod recorder;
 mod stream;
@@ -30,6 +31,8 @@ use recorder::Recorder;
 
 /// Fewer lines than this are not worth waking other threads for.
 const PARALLEL_LINES: usize = 256;
+/// A parsed line is far bigger than a short line's text.
+const BATCH_LINES: usize = 8192;
 
 /// What time it is on a line that does not say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,14 +76,15 @@ impl Reader {
     /// Any split of the input gives the same entries. The unfinished last line waits for the rest.
     pub fn read(&mut self, text: &str, now: Millis, out: &mut Vec<Entry>) {
         self.speakers.recorder.time.wall = now;
-        let raw = self.lines.split(text);
-        let lines: Vec<Line> = if raw.len() < PARALLEL_LINES {
-            raw.iter().map(Line::parse).collect()
-        } else {
-            raw.par_iter().with_min_len(PARALLEL_LINES / 2).map(Line::parse).collect()
-        };
-        for line in lines {
-            self.speakers.hear(line, out);
+        for batch in self.lines.split(text).chunks(BATCH_LINES) {
+            let lines: Vec<Line> = if batch.len() < PARALLEL_LINES {
+                batch.iter().map(Line::parse).collect()
+            } else {
+                batch.par_iter().with_min_len(PARALLEL_LINES / 2).map(Line::parse).collect()
+            };
+            for line in lines {
+                self.speakers.hear(line, out);
+            }
         }
     }
 

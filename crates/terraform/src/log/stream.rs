@@ -1,15 +1,15 @@
 //! One message of the `-json` stream.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use applywatch_model::{Action, Diagnostic, Kind, Millis, OutputValue, Severity, Source, Summary};
+use applywatch_model::{Action, Kind, Millis, Summary};
+use memchr::memmem::Finder;
 use regex::Regex;
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::payload::{Addressed, Change, Problem, Totals, outputs, verb};
 use crate::pattern;
 
 pub struct Message {
@@ -60,26 +60,34 @@ struct Hook<'a> {
     output: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Addressed<'a> {
-    #[serde(borrow)]
-    addr: Cow<'a, str>,
-}
-
-#[derive(Deserialize)]
-struct Change<'a> {
-    #[serde(borrow, alias = "action_addr")]
-    resource: Addressed<'a>,
-    #[serde(default)]
-    action: Text<'a>,
-    reason: Option<String>,
-}
-
 fn from<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
     serde_json::from_str(raw?.get()).ok()
 }
 
+/// Provisioner output is nearly all of a long stream, and most of each such line repeats the address. Picking out
+/// the three fields takes a third of the time of parsing it. A key with its bare quotes cannot occur inside a string.
+fn provisioner_output(line: &str) -> Option<Message> {
+    static KEYS: LazyLock<[Finder; 3]> =
+        LazyLock::new(|| [r#""@timestamp":"#, r#""hook":{"resource":{"addr":"#, r#""output":"#].map(Finder::new));
+    let mut rest = line.strip_suffix(r#"},"type":"provision_progress"}"#)?;
+    let mut string_after = |key: &Finder| {
+        rest = &rest[key.find(rest.as_bytes())? + key.needle().len()..];
+        Text::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok().map(|text| text.0)
+    };
+    let at = instant(&string_after(&KEYS[0])?);
+    let (address, text) = (string_after(&KEYS[1])?.into_owned(), string_after(&KEYS[2])?.into_owned());
+    Some(Message { at, kind: Some(Kind::Output { address, text }) })
+}
+
+fn instant(text: &str) -> Option<Millis> {
+    text.parse().ok().map(jiff::Timestamp::as_millisecond)
+}
+
 pub fn parse(line: &str) -> Parsed {
+    provisioner_output(line).map_or_else(|| parse_whole(line), Parsed::Message)
+}
+
+fn parse_whole(line: &str) -> Parsed {
     static HEADLINE: LazyLock<Regex> = LazyLock::new(|| pattern(r#""@message": ?"((?:[^"\\]|\\.)*)"#));
     static DOCUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(terraform_version|sensitive)": ?["tf]"#));
     let foreign = || if DOCUMENT.is_match(line) { Parsed::Private } else { Parsed::Foreign };
@@ -93,7 +101,7 @@ pub fn parse(line: &str) -> Parsed {
     let Some(Text(name)) = envelope.r#type.take().filter(|_| is_ui) else {
         return if envelope.message.is_some() { Parsed::Private } else { foreign() };
     };
-    let at = envelope.timestamp.as_ref().and_then(|text| text.0.parse().ok()).map(jiff::Timestamp::as_millisecond);
+    let at = envelope.timestamp.as_ref().and_then(|text| instant(&text.0));
     let kind = match &*name {
         "apply_progress" | "ephemeral_op_progress" | "refresh_complete" => None,
         "outputs" => from(envelope.payload).map_or_else(|| headline(&envelope), outputs),
@@ -125,10 +133,6 @@ pub fn announcement(text: &str) -> Option<Kind> {
     }
 }
 
-fn verb(name: &str) -> Action {
-    name.parse().unwrap_or(Action::Other)
-}
-
 fn hook(name: &str, hook: Hook) -> Option<Kind> {
     let address = hook.resource.or_else(|| from(hook.action))?.addr.into_owned();
     Some(match name {
@@ -155,51 +159,14 @@ fn general(name: &str, envelope: &Envelope) -> Option<Kind> {
             let tool = if envelope.tofu.is_some() { "tofu" } else { "terraform" };
             Kind::Version { tool: tool.into(), version: from(envelope.tofu.or(envelope.terraform))? }
         }
-        "planned_change" | "planned_action_invocation" | "resource_drift" => {
-            let Change { resource, action, reason } = from(envelope.payload)?;
-            let (address, action) = (resource.addr.into_owned(), verb(&action.0));
-            if name == "resource_drift" {
-                Kind::Drifted { address, action }
-            } else {
-                Kind::Planned { address, action, reason }
-            }
-        }
+        "planned_change" | "planned_action_invocation" => from::<Change>(envelope.payload)?.planned(),
+        "resource_drift" => from::<Change>(envelope.payload)?.drifted(),
         "change_summary" => {
-            let operation = from::<Value>(envelope.payload)?["operation"].as_str()?.to_owned();
+            let Totals { operation } = from(envelope.payload)?;
             Kind::Summary(Summary { operation, text: from(envelope.message).unwrap_or_default() })
         }
-        "diagnostic" => Kind::Diagnostic(Box::new(diagnostic(&from(envelope.payload)?)?)),
+        "diagnostic" => Kind::Diagnostic(Box::new(from::<Problem>(envelope.payload)?.into())),
         "state_lock_acquire" => Kind::Locking,
         _ => return None,
     })
-}
-
-/// The snippet's `values` are left out: they are the values of variables.
-fn diagnostic(fields: &Value) -> Option<Diagnostic> {
-    let text = |name: &str| fields[name].as_str().map(str::to_owned);
-    let source = || {
-        let (range, snippet) = (&fields["range"], &fields["snippet"]);
-        let line = range["start"]["line"].as_u64()?;
-        let quoted = || {
-            let offset = line.checked_sub(snippet["start_line"].as_u64()?)?;
-            Some(snippet["code"].as_str()?.lines().nth(usize::try_from(offset).ok()?)?.trim().to_owned())
-        };
-        Some(Source { file: range["filename"].as_str()?.to_owned(), line: line.try_into().ok()?, text: quoted() })
-    };
-    Some(Diagnostic {
-        severity: if fields["severity"] == "warning" { Severity::Warning } else { Severity::Error },
-        summary: text("summary")?,
-        detail: text("detail").unwrap_or_default(),
-        address: text("address").filter(|address| !address.is_empty()),
-        source: source(),
-    })
-}
-
-/// A plan's outputs say what will change, and have no values.
-fn outputs(outputs: BTreeMap<String, Value>) -> Option<Kind> {
-    let applied = !outputs.is_empty() && outputs.values().all(|output| output["action"].is_null());
-    let value =
-        |output: &Value| (output["sensitive"] != true).then(|| crate::value::shown(&output["value"], &output["type"]));
-    let values = outputs.into_iter().map(|(name, output)| OutputValue { name, value: value(&output) });
-    applied.then(|| Kind::Outputs(values.collect()))
 }

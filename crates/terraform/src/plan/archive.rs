@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use zip::ZipArchive;
 
-use super::{Change, ERRORED, Error, Plan, SIZE_LIMIT, idle_action, msgpack, raw, read_within, wire};
+use super::{CHANGE_LIMIT, Change, ERRORED, Error, Plan, SIZE_LIMIT, idle_action, msgpack, raw, read_within, wire};
 use crate::secrets::Secrets;
 use crate::state::State;
 
@@ -23,9 +23,12 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 pub fn read(file: impl Read + Seek, secrets: &mut Secrets) -> Result<Plan, Error> {
     let members = unpack(file)?;
     let message = members.get("tfplan").ok_or(Error::NotAPlan)?.as_slice();
-    let format = wire::Header::decode(message).map_err(damaged)?.format;
+    let wire::Header { format, resources } = wire::Header::decode(message).map_err(damaged)?;
     if format != wire::FORMAT {
         return Err(Error::Version(format.to_string()));
+    }
+    if resources.len() > CHANGE_LIMIT {
+        return Err(Error::TooLarge);
     }
     let message = wire::Plan::decode(message).map_err(damaged)?;
 

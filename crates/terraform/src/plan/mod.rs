@@ -21,6 +21,7 @@ use crate::state::{self, State};
 
 /// Of the unpacked plan. One of 10,000 resources takes about a tenth of this.
 const SIZE_LIMIT: u64 = 512 << 20;
+const CHANGE_LIMIT: usize = 1_000_000;
 pub(crate) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +36,7 @@ pub enum Error {
     Pointer,
     #[error("the plan has format version {0}, which cannot be read; `terraform show -json` prints one that can")]
     Version(String),
-    #[error("the plan unpacks to more than the limit of {} MiB", SIZE_LIMIT >> 20)]
+    #[error("the plan is past the limit of {} MiB unpacked or {CHANGE_LIMIT} resources", SIZE_LIMIT >> 20)]
     TooLarge,
     #[error("this is {0}, not a saved plan")]
     Mistaken(&'static str),

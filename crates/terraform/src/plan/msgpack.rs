@@ -5,8 +5,13 @@ use serde_json::Value;
 
 /// The library counts two for each level, so this is a little under the JSON parser's 128 levels.
 const DEPTH_LIMIT: usize = 240;
+/// Of one resource's values, which can take sixty times as much once decoded.
+const SIZE_LIMIT: usize = 16 << 20;
 
 pub fn decode(mut bytes: &[u8]) -> Option<Value> {
+    if bytes.len() > SIZE_LIMIT {
+        return None;
+    }
     rmpv::decode::read_value_ref_with_max_depth(&mut bytes, DEPTH_LIMIT).ok().map(|value| convert(&value))
 }
 

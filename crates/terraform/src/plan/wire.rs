@@ -13,6 +13,9 @@ pub const DESTROY_MODE: i32 = 1;
 pub struct Header {
     #[prost(uint64, tag = "1")]
     pub format: u64,
+    /// Counted before any is kept.
+    #[prost(message, repeated, tag = "3")]
+    pub resources: Vec<()>,
 }
 
 #[derive(Message)]

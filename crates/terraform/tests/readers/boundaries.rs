@@ -97,8 +97,16 @@ fn a_line_past_the_limit_is_left_out_with_a_notice() {
 }
 
 #[test]
-fn deep_nesting_is_only_text() {
+fn deep_nesting_is_not_followed() {
     let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
-    let log = format!(r#"{{"@message":"Outputs: 1","type":"outputs","outputs":{{"a":{{"value":{deep}}}}}}}"#);
-    assert!(kinds(&log).contains(&Kind::Log { text: "Outputs: 1".into() }));
+    let run = run(&format!(r#"{{"type":"outputs","outputs":{{"a":{{"value":{deep}}}}}}}"#));
+    assert_eq!(run.outputs[0].value.as_deref(), Some("(too large or too deeply nested to keep)"));
+    let line = format!(r#"{{"a":{deep}}}"#);
+    assert!(kinds(&format!("a.b: Creating...\n{line}")).contains(&Kind::Log { text: line }));
+}
+
+#[test]
+fn an_endless_error_is_cut_and_says_so() {
+    let run = run(&format!("Error: Long\n\n{}", "x\n".repeat(20_000)));
+    assert!(run.diagnostics[0].detail.ends_with("x\n(further lines left out)"));
 }

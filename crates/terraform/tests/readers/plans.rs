@@ -101,6 +101,7 @@ fn what_cannot_be_read_is_named() {
         (&archive("notes", b""), "neither a saved plan"),
         (&saved[..saved.len() / 2], "is damaged"),
         (&bomb, "limit of 512 MiB"),
+        (&archive("tfplan", &[b"\x08\x03", &*b"\x1a\x00".repeat(1_000_001)].concat()), "1000000 resources"),
     ] {
         let error = read_bytes(bytes).err().unwrap();
         assert!(error.contains(words), "{error}");

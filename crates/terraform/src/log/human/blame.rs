@@ -17,6 +17,8 @@ const CONNECTING_FAILED: &[&str] = &[
     "Failed to read key",
     "host for provisioner cannot be empty",
 ];
+/// A connection error names its host in this many bytes.
+const HOST_WITHIN: usize = 512;
 /// Keeps the search linear in a log with thousands of failures.
 pub const SEARCH_LIMIT: usize = 500;
 
@@ -45,7 +47,10 @@ pub fn assign(diagnostic: &mut Diagnostic, hint: Option<&str>, progress: &Progre
         .collect();
     let exact =
         progress.running.get_key_value(hint.unwrap_or_default()).map(|(key, it)| (key, it.provisioner.as_ref()));
-    let quoted = candidates.iter().copied().find(|(_, it)| it.is_some_and(|it| is_quoted(it, text)));
+    let quoted = {
+        let is_quoted = quotes(text);
+        candidates.iter().copied().find(|(_, it)| it.is_some_and(&is_quoted))
+    };
     let lone = candidates.first().copied().filter(|_| candidates.len() == 1);
     let Some((address, provisioner)) = exact.or(quoted).or(lone) else { return };
     diagnostic.address = Some(address.clone());
@@ -54,14 +59,17 @@ pub fn assign(diagnostic: &mut Diagnostic, hint: Option<&str>, progress: &Progre
     }
 }
 
-/// Whether the error names this provisioner's host, or its command and output.
-fn is_quoted(provisioner: &Provisioner, text: &str) -> bool {
-    let Some(rest) = text.strip_prefix(COMMAND_FAILED) else {
-        let names = |host: &String| [' ', '@'].iter().any(|before| text.contains(&format!("{before}{host}:")));
-        return provisioner.host.as_ref().is_some_and(names);
-    };
-    let (command, output) = rest.split_once(". Output:").unwrap_or((rest, ""));
-    let command = command.rsplit_once("': ").map_or(command, |(command, _)| command);
-    let first_line: String = squeezed(command.lines().next().unwrap_or_default()).collect();
-    provisioner.command.contains(&first_line) && provisioner.tail.ends_with(&squeezed(output).collect::<String>())
+/// A test of whether the error names a provisioner's host, or its command and output.
+fn quotes(text: &str) -> impl Fn(&Provisioner) -> bool {
+    let failed_command = text.strip_prefix(COMMAND_FAILED).map(|rest| {
+        let (command, output) = rest.split_once(". Output:").unwrap_or((rest, ""));
+        let command = command.rsplit_once("': ").map_or(command, |(command, _)| command);
+        [command.lines().next().unwrap_or_default(), output].map(|part| squeezed(part).collect::<String>())
+    });
+    let opening = &text[..text.floor_char_boundary(HOST_WITHIN)];
+    move |provisioner| match (&failed_command, &provisioner.host) {
+        (Some([command, output]), _) => provisioner.command.contains(command) && provisioner.tail.ends_with(output),
+        (None, Some(host)) => [' ', '@'].iter().any(|before| opening.contains(&format!("{before}{host}:"))),
+        (None, None) => false,
+    }
 }

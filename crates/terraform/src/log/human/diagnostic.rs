@@ -13,6 +13,8 @@ use crate::pattern;
 /// Where Terraform wraps text when its output is not a terminal, inside a box and without one.
 const BOXED_WIDTH: usize = 75;
 const PLAIN_WIDTH: usize = 77;
+/// More than the 8 KiB of output that a failed command's error quotes can have.
+const KEPT_LINES: usize = 10_000;
 /// Enough of the text before a line to tell a quotation from a coincidence.
 const CONTEXT_CHARS: usize = 24;
 
@@ -45,7 +47,11 @@ impl Draft {
         if self.quotes_from.is_none() && text.contains(COMMAND_FAILED) {
             self.quotes_from = Some(self.lines.len());
         }
-        self.lines.push(text.trim_end().to_owned());
+        if self.lines.len() < KEPT_LINES {
+            self.lines.push(text.trim_end().to_owned());
+        } else {
+            "(further lines left out)".clone_into(&mut self.lines[KEPT_LINES - 1]);
+        }
     }
 
     pub fn has_gap(&self) -> bool {
