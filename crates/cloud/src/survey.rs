@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use crate::clouds;
 use crate::machine::{Machine, Supply};
 use crate::read::{Catalog, Progress};
-use crate::rules::{End, Origin, Trip};
+use crate::rules::{End, Identities, Origin, Trip};
 
 /// Where this machine stands.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,7 @@ type Position = (usize, usize, usize);
 pub struct Survey<'a> {
     catalog: Catalog<'a>,
     vantage: &'a Vantage,
+    identities: Identities,
     machines: Vec<Machine>,
     by_reference: HashMap<(String, String), Vec<Position>>,
     by_text: HashMap<String, Vec<Position>>,
@@ -58,7 +59,7 @@ impl<'a> Survey<'a> {
             }
         }
         let has_hosts = !machines.is_empty() || catalog.has_foreign();
-        Self { catalog, vantage, machines, by_reference, by_text, has_hosts }
+        Self { catalog, vantage, identities: Identities::default(), machines, by_reference, by_text, has_hosts }
     }
 
     /// Judges a connection of one of a resource's creation-time provisioners.
@@ -89,8 +90,8 @@ impl<'a> Survey<'a> {
         };
         for (index, (hop, origin, end)) in hops.into_iter().enumerate() {
             let Some(end) = end else { continue };
-            let (catalog, vantage) = (&self.catalog, self.vantage);
-            let trip = Trip { catalog, vantage, waiter: address, connection, earlier, hop, origin, end };
+            let (catalog, vantage, identities) = (&self.catalog, self.vantage, &self.identities);
+            let trip = Trip { catalog, vantage, identities, waiter: address, connection, earlier, hop, origin, end };
             if proxied && index == 0 {
                 judgement.notices.push("The path to a host is not judged behind a proxy.".to_owned());
             } else {

@@ -223,19 +223,22 @@ impl Google<'_> {
             }
         }
         let (key, elsewhere) = (network.key().cloned().unwrap_or_default(), Rc::<[_]>::from(elsewhere));
-        let (name, reference) = match network {
-            Link::Ours(id) => (format!("{id}'s {label}"), fix::local(id, "name")),
-            _ => (format!("The {key} network's {label}"), fix::quote(&key)),
+        let (name, reference, neighbour) = match network {
+            Link::Ours(id) => (format!("{id}'s {label}"), fix::local(id, "name"), id.clone()),
+            _ => (format!("The {key} network's {label}"), fix::quote(&key), "the other rules".into()),
         };
         let group = |rules| {
-            let (beside, reference) = (key.clone(), reference.clone());
+            let (beside, reference) = (neighbour.clone(), reference.clone());
             let remedy = move |opening: &Opening| Fix::beside(&beside, paste(opening, &reference));
             Group {
                 elsewhere: elsewhere.clone(),
                 ..Group::new(&name, Place { resource: key.clone(), argument: None }, rules, remedy)
             }
         };
-        let older = self.catalog.node(&key).if_older("rules and routes");
+        let older = match network {
+            Link::Ours(id) => self.catalog.node(id).if_older("rules and routes"),
+            _ => Some(Doubt::Caveat(format!("the {key} network is managed elsewhere"))),
+        };
         Pools {
             untargeted: Rc::new(group(untargeted).doubting(stray.cloned().into_iter().chain(older))),
             by_target: by_target.into_iter().map(|(target, rules)| (target, Rc::new(group(rules)))).collect(),

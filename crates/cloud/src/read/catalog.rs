@@ -100,6 +100,7 @@ impl<'a> Catalog<'a> {
     /// Whether this run makes the resource, so that nobody else can have touched it.
     pub fn is_new(&self, id: &str) -> bool {
         matches!((self.progress)(id), Progress::ToCreate | Progress::Created)
+            && !address::split(id).1.starts_with("data.")
     }
 
     pub fn graph(&self) -> &Graph {

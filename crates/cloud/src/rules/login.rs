@@ -1,8 +1,11 @@
 //! `key_not_installed` and `wrong_user`: whether the machine starts with the connection's user and key.
 
+use std::cell::RefCell;
+
 use applywatch_config::Value;
 use applywatch_model::{Arg, Code, Finding, Lookup, Protocol, address};
 use base64::Engine;
+use foldhash::HashMap;
 use russh::keys::{HashAlg, PublicKey, decode_secret_key};
 
 use super::wording::series;
@@ -13,8 +16,12 @@ use crate::fix::{self, Fix};
 use crate::machine::Key;
 use crate::read::{Catalog, Items};
 
+/// The private keys that have been decoded. An RSA key takes long, and thousands of hosts can share one.
+#[derive(Default)]
+pub struct Identities(RefCell<HashMap<String, Option<Identity>>>);
+
 /// A key pair. Two of different variants may or may not be the same.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 enum Identity {
     Fingerprint(String),
     /// The `tls_private_key` that has yet to generate it.
@@ -89,7 +96,9 @@ impl Trip<'_> {
     /// The connection's own key.
     fn identity(&self, arg: Arg) -> Option<Identity> {
         if let Some(text) = self.connection.get(arg).known() {
-            return Some(Identity::of(decode_secret_key(text, None).ok()?.public_key()));
+            let mut known = self.identities.0.borrow_mut();
+            let decode = || Some(Identity::of(decode_secret_key(text, None).ok()?.public_key()));
+            return known.entry(text.to_owned()).or_insert_with(decode).clone();
         }
         let settings = &self.connection.settings;
         let expression = settings.get(&arg).or(settings.get(&Arg::PrivateKey))?.expression.as_deref()?;

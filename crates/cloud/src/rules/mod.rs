@@ -16,6 +16,7 @@ use crate::fix::Fix;
 use crate::machine::{Address, Machine, Name};
 use crate::read::{Catalog, Place};
 use crate::{Judgement, Progress, Vantage};
+pub use login::Identities;
 use party::Party;
 
 /// The address that a hop leads to.
@@ -38,6 +39,7 @@ pub enum Origin<'a> {
 pub struct Trip<'a> {
     pub catalog: &'a Catalog<'a>,
     pub vantage: &'a Vantage,
+    pub identities: &'a Identities,
     /// The instance that has the provisioner.
     pub waiter: &'a str,
     pub connection: &'a Connection,
@@ -91,7 +93,7 @@ impl Trip<'_> {
         let stateless = (self.catalog.progress)(&self.end.machine.resource) == Progress::Unknown;
         let doubts = [
             (!config.is_complete()).then(|| Doubt::Blind("a part of the configuration could not be read".into())),
-            self.catalog.evaluator.is_assumed(self.waiter, "count").then(|| Doubt::Caveat("Terraform may have been given other variables".into())),
+            config.assumes_variables().then(|| Doubt::Caveat("Terraform may have been given other variables".into())),
             stateless.then(|| Doubt::Caveat("without the state, it is not known what exists already".into())),
         ];
         doubts.into_iter().flatten().collect()

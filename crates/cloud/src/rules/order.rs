@@ -85,8 +85,13 @@ impl Trip<'_> {
         role: &'static str,
         doubts: Vec<Doubt>,
     ) -> Late {
-        let suppliers = by.into_iter().map(|id| (id.clone(), self.timing_of(id)));
-        Late { suppliers: suppliers.filter(|(_, timing)| *timing != Timing::Before).collect(), role, doubts }
+        let timed = by.into_iter().map(|id| (id.clone(), self.timing_of(id)));
+        let all: Vec<_> = timed.filter(|(_, timing)| *timing != Timing::Before).collect();
+        // To wait for an attachment is to wait for the group that it attaches.
+        let is_implied = |id: &Id| {
+            all.iter().any(|(other, _)| self.catalog.graph().depends(&address::block(other), &address::block(id)))
+        };
+        Late { suppliers: all.iter().filter(|(id, _)| !is_implied(id)).cloned().collect(), role, doubts }
     }
 
     pub(super) fn judge_order(&self, late: &[Late], judgement: &mut Judgement) {

@@ -75,11 +75,12 @@ impl Trip<'_> {
         let rules = filter.attachments.iter().flat_map(|attachment| &attachment.group.rules);
         let counts =
             |rule: &&Rule| !rule.peers.is_empty() && rule.ports.as_ref().is_some_and(|ports| !ports.is_empty());
-        let rules: Vec<_> = rules.filter(|rule| filter.flow.concerns(rule)).filter(counts).collect();
-        let allowances: Vec<_> = rules.iter().copied().filter(|rule| rule.allow).collect();
         // What a cloud allows unasked is no sign of what the user meant.
+        let rules: Vec<_> =
+            rules.filter(|rule| filter.flow.concerns(rule) && !rule.by.is_empty()).filter(counts).collect();
+
         let (near, others): (Vec<&Rule>, Vec<&Rule>) =
-            allowances.iter().copied().filter(|rule| !rule.by.is_empty()).partition(|rule| fit_ports(rule, ports) == Fit::Yes);
+            rules.iter().copied().filter(|rule| rule.allow).partition(|rule| fit_ports(rule, ports) == Fit::Yes);
         let place = match &blockage.stop {
             Stop::Denied(rule) => &rule.place,
             Stop::Narrow(rules) => &rules[0].place,
@@ -102,8 +103,11 @@ impl Trip<'_> {
             draft(filter.flow.code(), self.summary(blockage, &near, &others), fix).source(self.source(place));
         finding.evidence = distinct(rules.iter().take(SHOWN).map(|rule| rule_evidence(rule, filter.flow)));
         if finding.evidence.is_empty() {
-            let lack =
-                if filter.flow == Flow::Route { "route beyond its network" } else { "TCP rule in this direction" };
+            let lack = if filter.flow == Flow::Route {
+                "route beyond its network"
+            } else {
+                "TCP rule of its own in this direction"
+            };
             finding.evidence.push(format!("{} has no {lack}.", group.name));
         }
         let missed = group.elsewhere.iter().find(|(rule, _)| rule.allow && fit_ports(rule, ports) == Fit::Yes);

@@ -1,0 +1,160 @@
+//! A configuration to vary, and what to expect of its judgement.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::Arc;
+
+use applywatch_cloud::{Judgement, Progress, Survey, Vantage};
+use applywatch_config::{Config, Evaluator, Inputs};
+use applywatch_model::{Arg, Finding, Hop, Object, Objects, Origin, Standing};
+use russh::keys::PrivateKey;
+use russh::keys::ssh_key::LineEnding;
+use russh::keys::ssh_key::private::Ed25519Keypair;
+
+#[derive(Clone, Default)]
+pub struct Case {
+    files: BTreeMap<String, String>,
+    objects: Objects,
+    progress: BTreeMap<String, Progress>,
+    vantage: Vantage,
+    dialled: Option<String>,
+    variables_assumed: bool,
+}
+
+impl Case {
+    /// Beside `main.tf` are two key pairs: `own`, `own.pub`, `other` and `other.pub`.
+    pub fn new(main: &str) -> Self {
+        [("own", 1), ("other", 2)].into_iter().fold(Self::default().file("main.tf", main), |case, (name, seed)| {
+            let key = PrivateKey::from(Ed25519Keypair::from_seed(&[seed; 32]));
+            let public = key.public_key().to_openssh().unwrap() + "\n";
+            case.file(name, &key.to_openssh(LineEnding::LF).unwrap()).file(&format!("{name}.pub"), &public)
+        })
+    }
+
+    fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut case = self.clone();
+        change(&mut case);
+        case
+    }
+
+    pub fn file(&self, name: &str, text: &str) -> Self {
+        self.with(|case| drop(case.files.insert(name.to_owned(), text.to_owned())))
+    }
+
+    /// Replaces text that occurs exactly once in `main.tf`, where a run of spaces counts as one.
+    #[track_caller]
+    pub fn swap(&self, old: &str, new: &str) -> Self {
+        let main = self.files["main.tf"].split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        assert_eq!(main.matches(old).count(), 1, "{old}");
+        self.file("main.tf", &main.replace(old, new))
+    }
+
+    pub fn add(&self, text: &str) -> Self {
+        self.file("main.tf", &format!("{}\n{text}\n", self.files["main.tf"]))
+    }
+
+    /// Adds lines at the start of a block, given the end of its header, such as `"aws_instance" "web"`.
+    #[track_caller]
+    pub fn within(&self, header: &str, lines: &str) -> Self {
+        self.swap(&format!("{header} {{"), &format!("{header} {{\n{lines}\n"))
+    }
+
+    /// Takes out a resource, given its quoted type and name.
+    #[track_caller]
+    pub fn without(&self, header: &str) -> Self {
+        self.within(header, "count = 0")
+    }
+
+    /// Puts an object in the state.
+    pub fn state(&self, address: &str, progress: Progress, attributes: &serde_json::Value) -> Self {
+        let attributes = serde_json::value::to_raw_value(attributes).unwrap().into();
+        let standing = if progress == Progress::Changing { Standing::Prior } else { Standing::Current };
+        self.progress(address, progress)
+            .with(|case| drop(case.objects.insert(address.into(), Object { attributes, standing })))
+    }
+
+    pub fn progress(&self, address: &str, progress: Progress) -> Self {
+        self.with(|case| case.progress.extend([(address.to_owned(), progress)]))
+    }
+
+    /// Gives this machine a specific route.
+    pub fn near(&self, network: &str) -> Self {
+        self.with(|case| case.vantage.networks.push(network.parse().unwrap()))
+    }
+
+    /// The host as Terraform was seen to dial it.
+    pub fn dialled(&self, host: &str) -> Self {
+        self.with(|case| case.dialled = Some(host.to_owned()))
+    }
+
+    pub fn assuming_variables(&self) -> Self {
+        self.with(|case| case.variables_assumed = true)
+    }
+
+    /// The judgements of every connecting provisioner, together.
+    pub fn judge(&self) -> Judgement {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in &self.files {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        let (dir, variables_assumed) = (folder.path().to_owned(), self.variables_assumed);
+        let inputs =
+            Inputs { cwd: dir.clone(), data_dir: dir.join(".terraform"), dir, variables_assumed, ..Inputs::default() };
+        let evaluator = Evaluator::new(Arc::new(Config::load(&inputs)), Arc::new(self.objects.clone()));
+        let progress = |address: &str| self.progress.get(address).copied().unwrap_or(Progress::ToCreate);
+        let survey = Survey::new(&evaluator, &self.vantage, &progress);
+        let (mut all, mut judged) = (Judgement::default(), false);
+        for address in evaluator.blocks().flat_map(|block| evaluator.instances(&block.address).unwrap_or_default()) {
+            let provisioners = evaluator.provisioners(&address, false).unwrap();
+            for mut provisioner in provisioners.into_iter().filter(|provisioner| provisioner.kind != "local-exec") {
+                if let Some(host) = &self.dialled {
+                    provisioner.connection.learn(Arg::Host, host, Origin::CoreLog);
+                }
+                let judgement = survey.judge(&address, &provisioner.connection);
+                all.findings.extend(judgement.findings);
+                all.notices.extend(judgement.notices);
+                judged = true;
+            }
+        }
+        assert!(judged, "no provisioner: {:?}", evaluator.config().problems());
+        all
+    }
+
+    /// No finding, and nothing left unjudged.
+    #[track_caller]
+    pub fn is_sound(&self) {
+        let judgement = self.judge();
+        assert!(judgement.findings.is_empty() && judgement.notices.is_empty(), "{judgement:#?}");
+    }
+
+    /// No finding, and a notice that says why.
+    #[track_caller]
+    pub fn is_unjudged(&self, reason: &str) {
+        let judgement = self.judge();
+        assert!(judgement.findings.is_empty(), "{judgement:#?}");
+        assert!(judgement.notices.iter().any(|notice| notice.contains(reason)), "{judgement:#?}");
+    }
+
+    /// Exactly one finding, such as `certain no_route` or `likely wrong_user at the bastion`, with this in its summary.
+    #[track_caller]
+    pub fn finds(&self, expected: &str, summary: &str) -> Finding {
+        let mut judgement = self.judge();
+        let label = |finding: &Finding| {
+            let hop = if finding.hop == Some(Hop::Bastion) { " at the bastion" } else { "" };
+            format!("{} {}{hop}", finding.verdict, finding.code)
+        };
+        assert_eq!(judgement.findings.iter().map(label).collect::<Vec<_>>(), [expected], "{judgement:#?}");
+        let finding = judgement.findings.remove(0);
+        assert!(finding.summary.contains(summary), "{finding:#?}");
+        assert!(finding.source.is_some() && !finding.evidence.is_empty() && !finding.fix.is_empty(), "{finding:#?}");
+        finding
+    }
+}
+
+/// The text that a finding offers to paste.
+#[track_caller]
+pub fn paste(finding: &Finding) -> &str {
+    finding.fix_parts().1.expect("text to paste")
+}

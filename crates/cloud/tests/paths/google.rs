@@ -1,0 +1,93 @@
+//! Google Cloud.
+
+use crate::case::{Case, paste};
+
+const ORDER: &str = "depends_on = [google_compute_firewall.ssh]";
+
+fn sound() -> Case {
+    Case::new(include_str!("fixtures/google.tf"))
+}
+
+fn denying(case: &Case, priority: u16) -> Case {
+    let deny = format!(
+        "resource \"google_compute_firewall\" \"shut\" {{\nnetwork = \"projects/p/global/networks/main\"\npriority = {priority}
+        source_ranges = [\"0.0.0.0/0\"]\ndeny {{ protocol = \"all\" }}\n}}"
+    );
+    case.add(&deny).swap("[google_compute_firewall.ssh", "[google_compute_firewall.shut, google_compute_firewall.ssh")
+}
+
+#[test]
+fn a_rule_needs_the_port_the_tag_and_the_source() {
+    sound().is_sound();
+    sound()
+        .swap("20-22", "80")
+        .finds("certain firewall_blocks", "google_compute_network.main's firewall admits 80, not 22");
+    let untagged = sound().swap(r#""web", "ssh""#, r#""web""#);
+    let finding = untagged.finds("certain firewall_blocks", "No rule");
+    assert!(finding.evidence.iter().any(|line| line.contains("only for instances with ssh")), "{finding:?}");
+    untagged
+        .add(paste(&finding))
+        .swap("[google_compute_firewall.ssh]", "[google_compute_firewall.provisioner]")
+        .is_sound();
+    untagged.swap(r#"target_tags = ["ssh"]"#, "").is_sound();
+    sound()
+        .swap(r#"source_ranges = ["0.0.0.0/0"]"#, r#"source_tags = ["ci"]"#)
+        .finds("certain firewall_blocks", "members of ci");
+    sound().swap("0.0.0.0/0", "35.235.240.0/20").finds("likely firewall_blocks", "may not include");
+    for line in ["disabled = true", r#"direction = "EGRESS""#] {
+        sound().within(r#""google_compute_firewall" "ssh""#, line).finds("certain firewall_blocks", "No rule");
+    }
+}
+
+#[test]
+fn a_denial_wins_a_tie_and_loses_to_a_lower_priority() {
+    denying(&sound(), 1001).is_sound();
+    let finding =
+        denying(&sound(), 1000).finds("certain firewall_blocks", "google_compute_firewall.shut denies port 22");
+    assert!(paste(&finding).contains("= 999"));
+}
+
+#[test]
+fn the_default_network_has_rules_that_we_cannot_see() {
+    let default = sound().swap("subnetwork = google_compute_subnetwork.main.id", r#"network = "default""#);
+    default.is_unjudged("may or may not");
+    denying(&default, 900).swap("networks/main", "networks/default").finds("likely firewall_blocks", "denies");
+    sound().swap("google_compute_subnetwork.main.id", r#""shared""#).is_unjudged("subnetwork is managed elsewhere");
+}
+
+#[test]
+fn routes_addresses_and_order() {
+    let routeless = sound().within(r#""google_compute_network" "main""#, "delete_default_routes_on_create = true");
+    let routed = routeless.add(paste(&routeless.finds("certain no_route", "no route to the internet")));
+    routed.finds("likely path_not_ordered", "google_compute_route.internet");
+    routed.within(r#""google_compute_route" "internet""#, r#"tags = ["nat"]"#).finds("certain no_route", "");
+    let waits = "depends_on = [google_compute_instance.web]";
+    routed.within(r#""google_compute_route" "internet""#, waits).finds("certain path_waits_on_provisioner", "");
+    assert_eq!(paste(&sound().swap(ORDER, "").finds("likely path_not_ordered", "")), ORDER);
+
+    sound().swap("access_config[0].nat_ip", "network_ip").finds("certain no_public_address", "private");
+    sound().swap("access_config {}", "").finds("certain no_public_address", "no access_config");
+    let reserved = sound()
+        .add(r#"resource "google_compute_address" "web" {}"#)
+        .swap("access_config {}", "access_config { nat_ip = google_compute_address.web.address }")
+        .swap("self.network_interface[0].access_config[0].nat_ip", "google_compute_address.web.address");
+    reserved.swap("20-22", "80").finds("certain firewall_blocks", "not 22");
+}
+
+#[test]
+fn keys_belong_to_users_unless_os_login_is_on() {
+    let other = sound().swap("own.pub", "other.pub");
+    other.finds("likely key_not_installed", "");
+    let project = "resource \"google_compute_project_metadata_item\" \"keys\" {\nkey = \"ssh-keys\"\nvalue = \"deploy:${file(\"own.pub\")}\"\n}";
+    other.add(project).is_sound();
+    other
+        .add(project)
+        .swap("{ ssh-keys", "{ block-project-ssh-keys = true, ssh-keys")
+        .finds("likely key_not_installed", "");
+    sound()
+        .swap(r#"user = "deploy""#, r#"user = "ubuntu""#)
+        .finds("likely wrong_user", "installed for deploy, not for ubuntu");
+    let os_login = sound().swap("{ ssh-keys", r#"{ enable-oslogin = "TRUE", ssh-keys"#);
+    os_login.finds("likely key_not_installed", "OS Login is on");
+    os_login.swap(r#"user = "deploy""#, r#"user = "sa_1234""#).is_sound();
+}

@@ -1,0 +1,14 @@
+//! Each test starts from a sound configuration in `fixtures`, and changes one thing at a time.
+
+mod aws;
+mod aws_order;
+mod aws_unknowns;
+mod azure;
+mod bastion;
+mod case;
+mod digitalocean;
+mod google;
+mod hetzner;
+mod login;
+mod modules;
+mod openstack;
