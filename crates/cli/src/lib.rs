@@ -1,1 +1,62 @@
-//! Says why a Terraform apply is stuck.
+//! The `applywatch` command line. It links no toolkit, so it runs in CI and under Ansible.
+
+mod arguments;
+mod commands;
+mod listing;
+mod probe;
+mod stand_in;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use applywatch_monitor::DRAIN_COMMAND;
+use clap::Parser;
+
+use crate::arguments::Arguments;
+use crate::stand_in::Route;
+
+/// The exit status of our own errors.
+const TROUBLE: u8 = 2;
+
+/// The whole program. The first argument is its name.
+pub fn run(args: Vec<OsString>) -> ExitCode {
+    let outcome = match stand_in::route(&args) {
+        _ if args.get(1).is_some_and(|command| command == DRAIN_COMMAND) => {
+            applywatch_monitor::drain();
+            Ok(0)
+        }
+        Route::HandOver(args) => stand_in::hand_over(&args),
+        Route::Watched { args, fail_fast } => on_runtime(stand_in::watched(args, fail_fast)),
+        Route::Own => on_runtime(commands::run(Arguments::parse_from(stand_in::with_double_dashes(args)).command)),
+    };
+    match outcome {
+        Ok(status) => ExitCode::from(u8::try_from(status).unwrap_or(1)),
+        Err(error) => {
+            complain(&error.to_string());
+            ExitCode::from(TROUBLE)
+        }
+    }
+}
+
+fn on_runtime(work: impl Future<Output = anyhow::Result<i32>>) -> anyhow::Result<i32> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A thread may still be waiting for an answer that will never be typed.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// One line on standard error. If that is closed, there is nobody to tell.
+fn complain(text: &str) {
+    let _ = writeln!(io::stderr(), "applywatch: {}", applywatch_report::one_line(text));
+}
+
+/// Writes a command's result. A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> anyhow::Result<()> {
+    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => anyhow::bail!("cannot write the output: {error}"),
+        _ => Ok(()),
+    }
+}

@@ -16,8 +16,7 @@ pub enum Standing {
     Planned,
     /// From the state, while the run may yet change it: the configuration's own arguments come first.
     Prior,
-    /// From the state, but the run replaces it: only destroy-time provisioners see these attributes.
-    Replaced,
+    
 }
 
 #[derive(Clone, Debug)]

@@ -1,4 +1,6 @@
 //! Readers for what Terraform writes.
+pub mod banner;
+pub mod core_log;
 pub mod failure;
 pub mod invocation;
 pub mod log;

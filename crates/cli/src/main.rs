@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    applywatch::run(std::env::args_os().collect())
+}

@@ -1,0 +1,99 @@
+//! Prints each finding the moment it is known, and a cause that many resources share once.
+
+use std::collections::{HashMap, HashSet};
+
+use applywatch_model::{Code, Finding, Hop, Run, Verdict};
+use applywatch_report::{finding, one_line};
+use console::{Color, style};
+
+use super::screen::Screen;
+
+/// A finding that has yet to be printed.
+struct News {
+    finding: Finding,
+    addresses: Vec<String>,
+    /// The first resource's target.
+    target: Option<String>,
+    /// The user has been told of this fault before, in calmer terms.
+    is_update: bool,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pending: Vec<News>,
+    /// The verdict that the user was last given of each open fault.
+    told: HashMap<(Option<String>, Code, Option<Hop>), Verdict>,
+    /// Summaries whose evidence and fix have been printed.
+    explained: HashSet<String>,
+}
+
+/// Text for standard error, set apart and with its first line in colour.
+pub fn headed(text: &str, color: Color) -> String {
+    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+    format!("\n{}\n{rest}", style(first).for_stderr().fg(color).bold()).trim_end().to_owned()
+}
+
+fn color(verdict: Verdict) -> Color {
+    match verdict {
+        Verdict::Transient => Color::Cyan,
+        Verdict::Likely => Color::Yellow,
+        Verdict::Certain => Color::Red,
+    }
+}
+
+fn in_full(it: &Finding, addresses: &[String]) -> String {
+    headed(&finding(it, addresses), color(it.verdict))
+}
+
+/// The causes that are still open, said again below Terraform's errors, where the reader will look.
+pub fn closing(run: &Run) -> String {
+    let causes = run.causes().into_iter().filter(|cause| cause.finding.verdict > Verdict::Transient);
+    causes.map(|cause| in_full(&cause.finding, &cause.addresses) + "\n").collect()
+}
+
+impl Findings {
+    pub fn note(&mut self, run: &Run, address: Option<&String>, finding: &Finding) {
+        let key = (address.cloned(), finding.code, finding.hop);
+        let before = if finding.is_open() { self.told.insert(key, finding.verdict) } else { self.told.remove(&key) };
+        let is_news =
+            if finding.is_open() { before < Some(finding.verdict) } else { before > Some(Verdict::Transient) };
+        if !is_news {
+            return;
+        }
+        let wording = |it: &Finding| (it.summary.clone(), it.verdict, it.is_open());
+        if let Some(news) =
+            self.pending.iter_mut().rev().take(16).find(|news| wording(&news.finding) == wording(finding))
+        {
+            return news.addresses.extend(address.cloned());
+        }
+        let target = address.and_then(|address| Some(run.resources.get(address)?.target()?.label()));
+        self.pending.push(News {
+            finding: finding.clone(),
+            addresses: address.cloned().into_iter().collect(),
+            target,
+            is_update: before.is_some(),
+        });
+    }
+
+    pub fn flush(&mut self, screen: &Screen) {
+        for News { finding, addresses, target, is_update } in self.pending.drain(..) {
+            if !is_update && finding.verdict > Verdict::Transient && self.explained.insert(finding.summary.clone()) {
+                screen.error(in_full(&finding, &addresses) + "\n");
+                continue;
+            }
+            let who = match (&addresses[..], target) {
+                ([], _) => "applywatch".to_owned(),
+                ([only], Some(target)) => format!("{only} ({target})"),
+                ([only], None) => only.clone(),
+                ([first, others @ ..], _) => format!("{first} and {} more", others.len()),
+            };
+            let (state, color) = if finding.is_open() {
+                (finding.verdict.to_string(), color(finding.verdict))
+            } else {
+                ("cleared".to_owned(), Color::Green)
+            };
+            let line = one_line(&format!("[{state}] {}: {who}: {}", finding.code, finding.summary));
+            screen.error(style(line).for_stderr().fg(color).to_string());
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! A run in the terminal: progress on standard output, errors and findings on standard error.
+
+mod findings;
+mod progress;
+mod screen;
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use applywatch_model::{Event, Kind, Run, RunStatus, Severity};
+use applywatch_monitor::{Console, Voice};
+use applywatch_report::{Format, counts, diagnostic, one_line, render};
+use console::style;
+
+use self::findings::Findings;
+use self::screen::Screen;
+
+const REDRAW: Duration = Duration::from_millis(200);
+/// Without a terminal, a line this often shows a CI system that the job is alive.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+pub struct Terminal(Mutex<State>);
+
+struct State {
+    screen: Screen,
+    voice: Voice,
+    findings: Findings,
+    /// When progress was last drawn or, without a terminal, printed.
+    shown_at: Instant,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        Self(Mutex::new(State {
+            screen: Screen::new(),
+            voice: Voice::Terraform,
+            findings: Findings::default(),
+            shown_at: Instant::now(),
+        }))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits until everything is written.
+    pub fn close(&self) {
+        let written = self.state().screen.settle();
+        let _ = written.recv();
+    }
+}
+
+impl State {
+    fn end(&mut self, id: &str, run: &Run) {
+        self.findings.flush(&self.screen);
+        self.screen.status(None);
+        let alarms = findings::closing(run);
+        // `plan` adds nothing to Terraform's output unless something is wrong.
+        if !alarms.is_empty() || (self.voice == Voice::Applywatch && run.status != RunStatus::Succeeded) {
+            self.screen.error(format!("{alarms}\nThe whole run: applywatch report {id}"));
+        }
+        let summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
+        if let Some(path) = summary.filter(|_| run.info.operation != "plan" || !alarms.is_empty()) {
+            let file = std::fs::File::options().create(true).append(true).open(&path);
+            if let Err(error) =
+                file.and_then(|mut file| file.write_all((render(id, run, Format::Markdown) + "\n").as_bytes()))
+            {
+                self.screen.error(format!("applywatch: cannot write the step summary: {error}"));
+            }
+        }
+    }
+}
+
+impl Console for Terminal {
+    fn set_voice(&self, voice: Voice) {
+        self.state().voice = voice;
+    }
+
+    fn event(&self, id: &str, run: &Run, event: &Event) {
+        let state = &mut *self.state();
+        match &event.kind {
+            Kind::Began(info) if info.command.iter().any(|arg| arg == "-no-color") => {
+                console::set_colors_enabled(false);
+                console::set_colors_enabled_stderr(false);
+            }
+            Kind::Finding { address, finding } => state.findings.note(run, address.as_ref(), finding),
+            Kind::Notice { text } if run.info.operation != "plan" => {
+                state.screen.error(style(format!("applywatch: {}", one_line(text))).for_stderr().dim().to_string());
+            }
+            Kind::Ended { .. } => state.end(id, run),
+            _ if state.voice == Voice::Terraform => {}
+            Kind::Diagnostic(it) if it.severity == Severity::Error => {
+                state.screen.error(findings::headed(&diagnostic(it), console::Color::Red));
+            }
+            _ => {
+                if let Some(line) = progress::line(run, event) {
+                    state.screen.print(line);
+                    if !state.screen.is_live() {
+                        state.shown_at = Instant::now();
+                    }
+                }
+            }
+        }
+    }
+
+    fn progress(&self, _id: &str, run: &Run) {
+        let state = &mut *self.state();
+        state.findings.flush(&state.screen);
+        let live = state.screen.is_live();
+        if state.voice == Voice::Terraform
+            || run.ended_at.is_some()
+            || state.shown_at.elapsed() < if live { REDRAW } else { HEARTBEAT }
+        {
+            return;
+        }
+        state.shown_at = Instant::now();
+        if live {
+            state.screen.status(Some(progress::status(run, applywatch_probe::now())));
+        } else {
+            let elapsed = applywatch_model::time::span(applywatch_probe::now() - run.started_at);
+            state.screen.print(format!("Still going after {elapsed}: {}", counts(&run.counts())));
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        self.state().screen.error(format!("applywatch: {}", one_line(text)));
+    }
+
+    fn ask(&self, question: &str, secret: bool) -> Option<String> {
+        self.close();
+        let _ =
+            io::stdout().write_all(applywatch_report::plain(question).as_bytes()).and_then(|()| io::stdout().flush());
+        let answer = if secret && io::stdin().is_terminal() {
+            rpassword::read_password().ok()
+        } else {
+            io::stdin().lines().next().and_then(Result::ok)
+        };
+        let _ = writeln!(io::stdout());
+        answer
+    }
+}

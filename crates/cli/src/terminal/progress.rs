@@ -1,0 +1,113 @@
+//! Words for a run's progress: a line for each event, and the status that stays below them.
+
+use applywatch_model::time::span;
+use applywatch_model::{Action, Event, Kind, Millis, Phase, Resource, ResourceStatus, Run, Verdict};
+use applywatch_report::{counts, diagnostic, one_line, plain};
+use console::{Term, style, truncate_str};
+
+/// The most running resources in the status.
+const ROWS: usize = 8;
+
+/// The action under way, and done.
+fn verbs(action: Action) -> (&'static str, &'static str) {
+    match action {
+        Action::Create => ("creating", "created"),
+        Action::Read => ("reading", "read"),
+        Action::Update => ("updating", "updated"),
+        Action::Delete => ("destroying", "destroyed"),
+        _ => ("working", "done"),
+    }
+}
+
+pub fn line(run: &Run, event: &Event) -> Option<String> {
+    let resource = event.kind.address().and_then(|address| run.resources.get(address));
+    let about = |text: String| Some(format!("{}: {text}", style(one_line(event.kind.address()?)).bold()));
+    match &event.kind {
+        // After the question, the plan has been seen in full.
+        Kind::Planned { action, .. } if *action != Action::Noop && run.phase == Phase::Planning => {
+            about(format!("plan to {action}"))
+        }
+        Kind::Drifted { address, action } => {
+            Some(format!("{}: changed outside Terraform ({action})", one_line(address)))
+        }
+        Kind::Started { action, .. } => about(format!("{}...", verbs(*action).0)),
+        Kind::ProvisionerStarted { provisioner, .. } => {
+            about(format!("provisioning with {}...", one_line(provisioner)))
+        }
+        Kind::ProvisionerFinished { ok: false, .. } => about(style("provisioner failed").red().to_string()),
+        Kind::Output { address, text } => {
+            let provisioner = resource?.provisioners.last().map_or("provisioner", |provisioner| &provisioner.kind);
+            Some(format!("{} {}", style(one_line(&format!("{address} ({provisioner}):"))).dim(), plain(text)))
+        }
+        Kind::Finished { ok, id, .. } => {
+            let cycle = resource?.cycles.iter().rfind(|cycle| cycle.ended_at == Some(event.at))?;
+            let result = if *ok { style(verbs(cycle.action).1).green() } else { style("failed").red() };
+            let id = id.as_ref().map(|id| format!(" [id={}]", one_line(id))).unwrap_or_default();
+            about(format!("{result} after {}{id}", span(event.at - cycle.started_at)))
+        }
+        Kind::Diagnostic(warning) => Some(format!("\n{}\n", diagnostic(warning))),
+        Kind::Summary(summary) if summary.operation == "plan" => {
+            Some(format!("{}\n", style(one_line(&summary.text)).bold()))
+        }
+        Kind::Summary(summary) => Some(format!("\n{}", style(one_line(&summary.text)).green().bold())),
+        Kind::Outputs(outputs) if !outputs.is_empty() => {
+            let lines = outputs
+                .iter()
+                .map(|it| plain(&format!("{} = {}", it.name, it.value.as_deref().unwrap_or("<sensitive>"))));
+            Some(format!("\n{}\n\n{}", style("Outputs:").green().bold(), lines.collect::<Vec<_>>().join("\n")))
+        }
+        Kind::Locking => Some("Acquiring the state lock...".to_owned()),
+        Kind::Interrupted => Some(
+            "Interrupted: Terraform is stopping. A second interrupt stops it at once, and may lose state.".to_owned(),
+        ),
+        Kind::Log { text } => Some(plain(text)),
+        _ => None,
+    }
+}
+
+fn row(resource: &Resource, now: Millis) -> String {
+    let provisioner = resource.provisioners.last().filter(|provisioner| provisioner.ended_at.is_none());
+    let doing = match provisioner {
+        Some(it) if it.is_waiting() => format!(
+            "connecting to {}",
+            it.target.as_ref().map_or_else(|| "its host".to_owned(), applywatch_model::Target::label)
+        ),
+        Some(it) => format!("running {}", it.kind),
+        None => resource.cycles.last().map_or("working", |cycle| verbs(cycle.action).0).to_owned(),
+    };
+    let left = provisioner.and_then(applywatch_model::Provisioner::gives_up_at).filter(|_| resource.lead().is_some());
+    let finding = resource.lead().map(|it| format!(", {}", it.code.to_string().replace('_', " "))).unwrap_or_default();
+    let left = left.map(|at| format!(", gives up in {}", span((at - now) / 1000 * 1000))).unwrap_or_default();
+    let took = span((now - resource.started_at().unwrap_or(now)) / 1000 * 1000);
+    let text = style(one_line(&format!("  {took:>6}  {}  {doing}{finding}{left}", resource.address)));
+    match resource.lead().map(|finding| finding.verdict) {
+        Some(Verdict::Certain) => text.red(),
+        Some(Verdict::Likely) => text.yellow(),
+        _ => text,
+    }
+    .to_string()
+}
+
+pub fn status(run: &Run, now: Millis) -> String {
+    let mut running: Vec<&Resource> =
+        run.resources.values().filter(|it| it.status == ResourceStatus::Running).collect();
+    running.sort_by_key(|resource| (!resource.is_stuck(), resource.started_at()));
+    let state = if run.phase == Phase::Planning {
+        format!("planning, {} refreshed", run.refreshed)
+    } else {
+        counts(&run.counts())
+    };
+    let heading = one_line(&format!(
+        "{} · {} · {} · {state}",
+        run.info.project,
+        run.info.operation,
+        span((now - run.started_at) / 1000 * 1000)
+    ));
+    let more = (running.len() > ROWS).then(|| format!("          and {} more", running.len() - ROWS));
+    let lines = [style(heading).bold().to_string()]
+        .into_iter()
+        .chain(running.iter().take(ROWS).map(|it| row(it, now)))
+        .chain(more);
+    let width = usize::from(Term::stdout().size().1).saturating_sub(1);
+    lines.map(|line| truncate_str(&line, width, "…").into_owned()).collect::<Vec<_>>().join("\n")
+}

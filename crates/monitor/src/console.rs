@@ -1,0 +1,35 @@
+//! How the engine reaches whoever started it.
+
+use applywatch_model::{Event, Run};
+
+/// Who tells the user of Terraform's progress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Voice {
+    /// Terraform's own output is passed on, so only findings and notices are to be added.
+    Terraform,
+    Applywatch,
+}
+
+/// Only `ask` may block: a stalled terminal must not stall the record.
+pub trait Console: Send + Sync {
+    fn set_voice(&self, _voice: Voice) {}
+
+    /// An event without its secrets, and the run with that event folded in.
+    fn event(&self, _id: &str, _run: &Run, _event: &Event) {}
+
+    /// Called many times a second while the run lasts, after each batch of events.
+    fn progress(&self, _id: &str, _run: &Run) {}
+
+    /// A trouble of applywatch's own.
+    fn warn(&self, _text: &str) {}
+
+    /// One line from the user, or nothing at the end of input.
+    fn ask(&self, _question: &str, _secret: bool) -> Option<String> {
+        None
+    }
+}
+
+/// For work that nobody is watching.
+pub(crate) struct Silent;
+
+impl Console for Silent {}

@@ -1,0 +1,392 @@
+//! The engine's work beside the stream: reading the project, probing, and looking at sockets.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use applywatch_model::rules::{self, Local};
+use applywatch_model::time::SECOND;
+use applywatch_model::{Action, Attempt, By, Finding, Kind, Millis, Phase, Stage};
+use applywatch_probe::{climb, inspect, now};
+use tokio::task::{JoinError, JoinSet};
+
+use super::Engine;
+use super::probing::{Aim, Probe};
+use super::session::{Id, Owner, Progress, Session};
+use crate::journal::Journal;
+use crate::platform;
+use crate::processes::{Process, Socket};
+use crate::project::{Forecast, Knowledge, Project, Subject};
+
+/// Between readings of the sockets: while a provisioner waits on them, and while only a provider might be stalled.
+const SOCKETS_URGENT: Millis = 100;
+const SOCKETS_IDLE: Millis = SECOND;
+const RESURVEY_INTERVAL: Millis = 2 * SECOND;
+/// How long a failed run waits for a last look at the hosts that it gave up on.
+const LAST_LOOK: Duration = Duration::from_millis(400);
+
+enum Done {
+    Inspected(Id, Local),
+    Forecast(Forecast),
+    Sockets(Millis, Vec<Socket>),
+}
+
+/// A job of which one runs at a time, and not too often.
+#[derive(Default)]
+struct Pace {
+    busy: bool,
+    at: Millis,
+}
+
+impl Pace {
+    fn start(&mut self, now: Millis, interval: Millis) -> bool {
+        let due = !self.busy && self.at + interval <= now;
+        if due {
+            *self = Self { busy: true, at: now };
+        }
+        due
+    }
+}
+
+pub struct Background {
+    pub knowledge: Knowledge,
+    terraform: Option<Process>,
+    /// Whether the run is known to be going on now. An old log's addresses may be someone else's by now.
+    probing: bool,
+    jobs: JoinSet<Done>,
+    probes: JoinSet<(Id, Aim, Attempt)>,
+    /// Half of the descriptors, so that the database and the spool always have theirs.
+    most_probes: usize,
+    sockets: Pace,
+    sockets_read_at: Millis,
+    forecast: Pace,
+    forecast_made: bool,
+    /// Something has happened that may change why a port is silent.
+    resurvey: bool,
+    reviewed_at: Millis,
+    pub starved: Option<Finding>,
+    /// Resources whose addresses the state may be about to show.
+    unaddressed: BTreeSet<usize>,
+}
+
+impl Background {
+    pub fn hear(&mut self, kind: &Kind, resource: Option<usize>) {
+        match kind {
+            Kind::Version { tool, version } => self.knowledge.environment.tool = Some((tool.clone(), version.clone())),
+            Kind::Planned { .. } | Kind::Summary(_) | Kind::Drifted { .. } => self.knowledge.invalidate(),
+            Kind::Started { action: Action::Create | Action::Update, .. } => self.unaddressed.extend(resource),
+            Kind::Finished { .. } => self.resurvey = true,
+            _ => {}
+        }
+    }
+
+    pub fn configure(&mut self, journal: &mut Journal, session: &mut Session, id: Id, at: Millis) {
+        let Owner::Provisioner { resource, index } = session.owner else { return };
+        let record = &journal.run.resources[resource];
+        let before = session.connection.clone();
+        session.configure(
+            &record.provisioners[index].kind,
+            self.knowledge.provisioners(&journal.run, &record.address, session.destroying),
+        );
+        let addresses =
+            session.destroying.then(|| self.knowledge.addresses(&journal.run, &record.address, true)).flatten();
+        self.tell(journal, at);
+        record_addresses(journal, resource, addresses, at);
+        if session.connection == before {
+            session.local.get_or_insert_default();
+        } else {
+            let (connection, environment) = (session.connection.clone(), self.knowledge.environment.clone());
+            self.jobs.spawn(async move { Done::Inspected(id, inspect(&connection, &environment).await) });
+        }
+    }
+
+    /// Hands on the secrets and troubles that reading the project has turned up.
+    fn tell(&mut self, journal: &mut Journal, at: Millis) {
+        journal.hide(self.knowledge.secrets.drain(..));
+        for notice in self.knowledge.notices.drain(..) {
+            journal.notice(at, notice);
+        }
+    }
+
+    fn start(&mut self, Probe { session, connection, login, aim }: Probe) {
+        let environment = self.knowledge.environment.clone();
+        self.probes.spawn(async move { (session, aim, climb(&connection, &environment, By::Probe, login).await) });
+    }
+}
+
+fn record_addresses(journal: &mut Journal, resource: usize, addresses: Option<Vec<(String, String)>>, at: Millis) {
+    let record = &journal.run.resources[resource];
+    if let Some(addresses) = addresses.filter(|addresses| *addresses != record.addresses) {
+        journal.write(at, Kind::Addresses { address: record.address.clone(), addresses });
+    }
+}
+
+impl Engine {
+    /// Reads the run's project. Nothing that Terraform says may be taken in before this, since it finds the secrets.
+    pub async fn attach(&mut self, project: Project, may_pull: bool) {
+        let dependencies = project.config.dependencies();
+        let at = self.run().updated_at;
+        let background = self.background.insert(Background {
+            knowledge: Knowledge::gather(project, may_pull).await,
+            terraform: None,
+            probing: false,
+            jobs: JoinSet::new(),
+            probes: JoinSet::new(),
+            most_probes: (platform::descriptor_limit() / 2).min(2048),
+            sockets: Pace::default(),
+            sockets_read_at: 0,
+            forecast: Pace::default(),
+            forecast_made: false,
+            resurvey: false,
+            reviewed_at: 0,
+            starved: None,
+            unaddressed: BTreeSet::new(),
+        });
+        background.tell(&mut self.journal, at);
+        if dependencies != self.journal.run.dependencies {
+            self.journal.write(at, Kind::Dependencies(dependencies));
+        }
+    }
+
+    /// The run is going on now, so its hosts may be probed. `dials_logged`: its core log is being read.
+    pub fn go_live(&mut self, terraform: Option<Process>, dials_logged: bool) {
+        self.sessions.dials_logged = dials_logged;
+        if let Some(background) = &mut self.background {
+            (background.probing, background.terraform) = (true, terraform);
+        }
+    }
+
+    /// Makes the findings that the project already proves of the planned resources, and waits for them.
+    pub async fn foresee(&mut self, now: Millis) {
+        let changes = self.background.as_mut().map(|it| it.knowledge.changes()).unwrap_or_default();
+        for (address, action) in changes {
+            if !self.run().resources.contains_key(&address) {
+                self.journal.write(now, Kind::Planned { address, action, reason: None });
+            }
+        }
+        self.start_forecast(now, true);
+        self.background.iter_mut().for_each(|background| background.tell(&mut self.journal, now));
+        self.finish_jobs(now).await;
+        self.conclude(now);
+        self.journal.flush();
+    }
+
+    pub(super) async fn catch_up(&mut self, now: Millis) {
+        if let Some(background) = &mut self.background
+            && background.knowledge.catch_up().await
+        {
+            self.state_changed(now);
+        }
+    }
+
+    pub(super) async fn work(&mut self, now: Millis) {
+        let Some(background) = &mut self.background else { return };
+        let waiting =
+            || self.sessions.all.values().filter(|it| matches!(it.progress, Progress::Local | Progress::Waiting));
+        let wanted = waiting().any(Session::has_unknowns);
+        if background.knowledge.poll(wanted).await {
+            self.state_changed(now);
+        }
+        while let Some(done) = self.background.as_mut().and_then(|it| it.jobs.try_join_next()) {
+            self.take_job(done, now);
+        }
+        self.take_probes();
+        self.start_forecast(now, false);
+        self.start_probes(now);
+        self.read_sockets(now);
+        self.review_periodically(now);
+    }
+
+    fn state_changed(&mut self, now: Millis) {
+        let Some(background) = &mut self.background else { return };
+        background.tell(&mut self.journal, now);
+        background.resurvey = true;
+        background.unaddressed.retain(|&resource| {
+            let run = &self.journal.run;
+            let addresses = background.knowledge.addresses(run, &run.resources[resource].address, false);
+            let waiting = addresses.is_none();
+            self.sessions.dirty.extend(addresses.as_ref().filter(|it| !it.is_empty()).map(|_| resource));
+            record_addresses(&mut self.journal, resource, addresses, now);
+            waiting
+        });
+        for id in self.sessions.matching(|it| it.resource().is_some() && it.has_unknowns()) {
+            self.configure(id, now);
+        }
+        for session in self.sessions.all.values_mut() {
+            session.siblings.sought = false;
+        }
+    }
+
+    fn take_job(&mut self, done: Result<Done, JoinError>, now: Millis) {
+        let (Some(background), Ok(done)) = (&mut self.background, done) else { return };
+        match done {
+            Done::Inspected(id, local) => {
+                self.sessions.all.entry(id).and_modify(|session| session.local = Some(local));
+                self.sessions.touch(id);
+            }
+            Done::Sockets(at, sockets) => {
+                (background.sockets.busy, background.sockets_read_at) = (false, at);
+                self.silence.saw_sockets(&self.journal.run, at, &sockets);
+                self.sessions.saw_sockets(&mut self.journal, at, &sockets);
+            }
+            Done::Forecast(Forecast { subjects, notices }) => {
+                background.forecast.busy = false;
+                background.knowledge.notices.extend(notices);
+                background.tell(&mut self.journal, now);
+                for (subject, new) in subjects {
+                    let Some(index) = self.journal.run.resources.get_index_of(&subject.address) else { continue };
+                    let known = self.foreseen.entry(index).or_default();
+                    let redone = subject.waiting.map(|(position, _)| position);
+                    known.retain(|it| {
+                        it.destroying != subject.destroying
+                            || redone.is_some_and(|at| !it.about_path || it.position != at)
+                    });
+                    known.extend(new);
+                    self.sessions.dirty.insert(index);
+                }
+            }
+        }
+    }
+
+    fn take_probes(&mut self) {
+        let Some(background) = &mut self.background else { return };
+        while let Some(done) = background.probes.try_join_next() {
+            if let Ok((id, aim, attempt)) = done {
+                background.resurvey |= self.sessions.all.get(&id).is_some_and(|session| session.last.is_none());
+                self.sessions.probed(&mut self.journal, id, aim, &attempt);
+            }
+        }
+    }
+
+    /// Judges every planned resource once the plan is whole, and those at a silent port again as the run goes on.
+    fn start_forecast(&mut self, now: Millis, planned: bool) {
+        let run = &self.journal.run;
+        let Some(background) = self.background.as_mut().filter(|it| it.knowledge.project.config.may_connect()) else {
+            return;
+        };
+        let mut subjects = Vec::new();
+        if !background.forecast_made {
+            background.forecast_made =
+                planned || (run.info.operation != "plan" && (run.phase == Phase::Applying || run.summary.is_some()));
+            if background.forecast_made {
+                subjects = background.knowledge.subjects(run);
+            }
+        } else if background.resurvey && !background.forecast.busy && background.forecast.at + RESURVEY_INTERVAL <= now
+        {
+            background.resurvey = false;
+            let stuck = self
+                .sessions
+                .all
+                .values()
+                .filter(|it| it.progress == Progress::Waiting && it.failing_at() == Some(Stage::Port));
+            subjects.extend(stuck.filter_map(|session| {
+                let address = run.resources[session.resource()?].address.clone();
+                Some(Subject {
+                    address,
+                    destroying: session.destroying,
+                    waiting: Some((session.position, session.connection.clone())),
+                })
+            }));
+        }
+        if !subjects.is_empty() && background.forecast.start(now, 0) {
+            let work = background.knowledge.forecast(run, subjects);
+            background.jobs.spawn_blocking(|| Done::Forecast(work()));
+        }
+    }
+
+    fn start_probes(&mut self, now: Millis) {
+        let Some(background) = self.background.as_mut().filter(|it| it.probing) else { return };
+        if self.journal.run.remote {
+            let notice =
+                "This run executes remotely. Its provisioners are on another network, so nothing is probed from here.";
+            return self.journal.notice(now, notice.to_owned());
+        }
+        self.sessions.note_silence_behind_bastions(&mut self.journal, now);
+        let slots = background.most_probes.saturating_sub(background.probes.len());
+        let mut probes = self.sessions.due_probes(now, slots, background.terraform.map(|_| background.sockets_read_at));
+        if probes.len() < slots {
+            let run = &self.journal.run;
+            probes.extend(self.sessions.sibling_probes(now, |resource, host| {
+                background.knowledge.siblings(run, &run.resources[resource].address, host)
+            }));
+        }
+        for probe in probes {
+            background.start(probe);
+        }
+    }
+
+    fn read_sockets(&mut self, now: Millis) {
+        let Some(background) = &mut self.background else { return };
+        let Some(terraform) = background.terraform.filter(|_| !background.sockets.busy) else { return };
+        let waiting = || self.sessions.all.values().filter(|it| it.progress == Progress::Waiting);
+        let unread = |it: &Session| (background.sockets_read_at..=now).contains(&(it.started_at + SOCKETS_URGENT));
+        let unplaced = |it: &Session| {
+            it.awaits_first_word() || !it.knows_host() || !it.connection.is_certain(applywatch_model::Arg::Port)
+        };
+        let interval = if waiting().any(|it| it.awaits_first_word() && unread(it)) {
+            SOCKETS_URGENT
+        } else if !self.sessions.dials_logged && waiting().any(unplaced) {
+            SOCKETS_IDLE / 2
+        } else if background.sockets.at + SOCKETS_IDLE <= now && self.silence.suspects_provider(&self.journal.run, now)
+        {
+            SOCKETS_IDLE
+        } else {
+            return;
+        };
+        if background.sockets.start(now, interval) {
+            background.jobs.spawn_blocking(move || Done::Sockets(now + 1, terraform.sockets(now)));
+        }
+    }
+
+    /// Some findings come of time passing, with no event.
+    fn review_periodically(&mut self, now: Millis) {
+        let Some(background) = self.background.as_mut().filter(|it| it.reviewed_at + SECOND / 2 <= now) else { return };
+        background.reviewed_at = now;
+        let running =
+            self.sessions.all.values().filter(|it| matches!(it.progress, Progress::Local | Progress::Connected));
+        self.sessions.dirty.extend(running.filter_map(Session::resource));
+        background.starved = rules::parallelism_starved(&self.journal.run, now);
+    }
+
+    async fn finish_jobs(&mut self, now: Millis) {
+        while let Some(background) = &mut self.background
+            && let Some(done) = background.jobs.join_next().await
+        {
+            self.take_job(done, now);
+        }
+    }
+
+    /// What finishes last is often what a host was waiting for, and then only a last look tells "too late" from "never".
+    pub(super) async fn wind_down(&mut self, at: Millis) {
+        if self.background.as_ref().is_some_and(|it| !it.unaddressed.is_empty())
+            && !self.run().has_errors()
+            && self.run().outputs.is_empty()
+        {
+            self.catch_up(at).await;
+        }
+        self.finish_jobs(at).await;
+        let run = &self.journal.run;
+        let succeeded = run.resources.values().filter(|it| it.status == applywatch_model::ResourceStatus::Succeeded);
+        let last_success = succeeded.filter_map(applywatch_model::Resource::ended_at).max();
+        let overtaken = |it: &Session| {
+            it.progress == Progress::GaveUp
+                && it.failing_at() == Some(Stage::Port)
+                && it.probing.looked_at < last_success
+        };
+        let Some(background) = self.background.as_mut().filter(|it| it.probing && !run.interrupted && !run.remote)
+        else {
+            return;
+        };
+        if self.sessions.all.values().any(overtaken) {
+            background.probes = JoinSet::new();
+            self.sessions.forget_probes();
+            self.start_probes(now());
+            let deadline = tokio::time::Instant::now() + LAST_LOOK;
+            while tokio::time::Instant::now() < deadline
+                && self.background.as_ref().is_some_and(|it| !it.probes.is_empty())
+            {
+                tokio::time::sleep(super::TICK).await;
+                self.take_probes();
+            }
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! One run: takes in what Terraform says, adds what the project and the probes show, and concludes.
+
+mod background;
+mod budget;
+mod outcomes;
+mod probing;
+mod review;
+mod session;
+mod sessions;
+mod silence;
+mod strays;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use applywatch_model::rules::{self, Local};
+use applywatch_model::{Code, Event, Kind, Millis, Phase, Run, RunInfo, Verdict};
+use applywatch_terraform::core_log;
+
+use self::background::Background;
+use self::session::{Id, Progress};
+use self::sessions::Sessions;
+use self::silence::Silence;
+use crate::Error;
+use crate::journal::{Journal, Outlet};
+use crate::project::Foreseen;
+use crate::spool::SpooledRun;
+
+/// How often a live run is looked at. It is part of the delay from Terraform's line to the window.
+pub const TICK: Duration = Duration::from_millis(25);
+
+pub enum Heard {
+    /// From the nth of the files that the run writes: standard output and standard error of each start, in turn.
+    Entry(usize, Event),
+    Core(Millis, core_log::Line),
+}
+
+impl Heard {
+    pub fn at(&self) -> Millis {
+        match self {
+            Self::Entry(_, event) => event.at,
+            Self::Core(at, _) => *at,
+        }
+    }
+}
+
+pub struct Engine {
+    pub journal: Journal,
+    /// For each file, how many entries an earlier process has recorded already.
+    recorded: Vec<usize>,
+    sessions: Sessions,
+    /// By resource.
+    foreseen: HashMap<usize, Vec<Foreseen>>,
+    silence: Silence,
+    /// Absent when a log is read without its project.
+    background: Option<Background>,
+}
+
+impl Engine {
+    /// Begins the record of the `place`-th run of an output.
+    pub fn begin(id: &str, place: usize, at: Millis, info: RunInfo, outlet: &Outlet) -> Self {
+        let spooled = SpooledRun { id: id.to_owned(), place, started_at: at, info: info.clone() };
+        outlet.spool.update(|manifest| {
+            manifest.runs.retain(|run| run.id != id);
+            manifest.runs.push(spooled);
+        });
+        let mut engine = Self::resume(id, Run::default(), Vec::new(), outlet);
+        engine.journal.write(at, Kind::Began(Box::new(info)));
+        engine.silence.since = at;
+        engine
+    }
+
+    /// Goes on with a record that another process began.
+    pub fn resume(id: &str, run: Run, recorded: Vec<usize>, outlet: &Outlet) -> Self {
+        let journal = Journal::new(id, run, recorded.clone(), outlet.clone());
+        let mut sessions = Sessions::default();
+        for (index, resource) in journal.run.resources.values().enumerate() {
+            let Some(last) = resource.provisioners.last().filter(|last| last.ok != Some(true)) else { continue };
+            let Some(id) = sessions.open(&journal, index) else { continue };
+            let session = sessions.get(id);
+            session.connect_as(last.target.as_ref().map(applywatch_model::Target::connection).unwrap_or_default());
+            (session.local, session.published) = (Some(Local::default()), last.target.clone());
+            session.progress = match (last.ok, session.progress, last.connected_at) {
+                (None, _, Some(_)) => Progress::Connected,
+                (None, running, None) => running,
+                (_, Progress::Waiting, None) => Progress::GaveUp,
+                _ => Progress::Failed,
+            };
+        }
+        sessions.dirty.clear();
+        Self { journal, recorded, sessions, foreseen: HashMap::new(), silence: Silence::default(), background: None }
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.journal.run
+    }
+
+    /// Takes in what Terraform has said since the last call, in order.
+    pub async fn take(&mut self, heard: Vec<Heard>, now: Millis) {
+        // Errors and outputs can quote secrets that only the final state names.
+        if heard
+            .iter()
+            .any(|it| matches!(it, Heard::Entry(_, Event { kind: Kind::Diagnostic(_) | Kind::Outputs(_), .. })))
+        {
+            self.catch_up(now).await;
+        }
+        for item in heard {
+            match item {
+                Heard::Entry(file, event) if !self.is_recorded(file) => self.hear(event, file % 2 == 1, now),
+                Heard::Entry(..) => {}
+                Heard::Core(at, line) => self.sessions.read_core(&mut self.journal, at, line),
+            }
+        }
+    }
+
+    /// Counts an entry, and says whether an earlier process took it in.
+    fn is_recorded(&mut self, file: usize) -> bool {
+        if let Some(left) = self.recorded.get_mut(file).filter(|left| **left > 0) {
+            *left -= 1;
+            return true;
+        }
+        let taken = &mut self.journal.taken;
+        taken.resize(taken.len().max(file + 1), 0);
+        taken[file] += 1;
+        false
+    }
+
+    fn hear(&mut self, Event { at, kind }: Event, on_stderr: bool, now: Millis) {
+        self.silence.hear(now, &kind);
+        let resource = kind.address().and_then(|address| self.journal.run.resources.get_index_of(address));
+        let mut error = None;
+        // A session reads the text as Terraform wrote it, and ends before the event that ends it is recorded.
+        match (&kind, resource) {
+            (Kind::Output { text, .. }, Some(resource)) => self.sessions.read(&mut self.journal, resource, at, text),
+            (Kind::ProvisionerFinished { ok, .. }, Some(resource)) => self.close(resource, at, Some(*ok)),
+            (Kind::ProvisionerStarted { .. } | Kind::Finished { .. }, Some(resource)) => self.close(resource, at, None),
+            (Kind::Diagnostic(diagnostic), Some(_)) => error = Some(diagnostic.detail.clone()),
+            _ => {}
+        }
+        let opens = matches!(kind, Kind::ProvisionerStarted { .. });
+        if let Some(background) = &mut self.background {
+            background.hear(&kind, resource);
+        }
+        let Some(resource) = self.journal.write_and(at, kind, !on_stderr) else { return };
+        if let Some(id) = opens.then(|| self.sessions.open(&self.journal, resource)).flatten() {
+            self.configure(id, at);
+        }
+        if let Some(detail) = error {
+            self.sessions.read_error(&mut self.journal, resource, &detail);
+        }
+        self.sessions.dirty.insert(resource);
+    }
+
+    fn close(&mut self, resource: usize, at: Millis, ok: Option<bool>) {
+        let record = &self.journal.run.resources[resource];
+        let sleep =
+            self.sessions.of(resource).last().and_then(|id| self.sessions.all[id].block.as_ref()?.command.as_ref());
+        if let Some(text) =
+            sleep.filter(|_| ok == Some(true)).and_then(|command| rules::sleep_needed(record, command.expose()))
+        {
+            self.journal.notice(at, text);
+        }
+        self.sessions.close(&mut self.journal, resource, at, ok);
+    }
+
+    /// Gives a session what the configuration says of it now.
+    fn configure(&mut self, id: Id, at: Millis) {
+        match &mut self.background {
+            Some(background) => background.configure(&mut self.journal, self.sessions.get(id), id, at),
+            None => self.sessions.get(id).local = Some(Local::default()),
+        }
+        self.sessions.publish(&mut self.journal, id, at);
+    }
+
+    /// Takes in finished background work, starts what is due, concludes and records.
+    pub async fn tick(&mut self, now: Millis) {
+        self.work(now).await;
+        self.conclude(now);
+        self.journal.flush();
+    }
+
+    fn conclude(&mut self, now: Millis) {
+        self.sessions.claim(&mut self.journal);
+        self.sessions.settle(&mut self.journal, now);
+        for id in self.sessions.matching(|session| session.changed) {
+            self.sessions.publish(&mut self.journal, id, now);
+        }
+        for index in std::mem::take(&mut self.sessions.dirty) {
+            let foreseen = self.foreseen.get(&index).map_or(&[][..], Vec::as_slice);
+            if let Some(findings) = review::findings(&self.journal.run, index, &self.sessions, foreseen, now) {
+                self.journal.conclude(now, Some(index), findings);
+            }
+        }
+        let run = &self.journal.run;
+        let workspace = self.background.as_ref().map(|background| &background.knowledge.project.workspace);
+        let mut findings = self.silence.findings(run, workspace, now);
+        findings.extend(self.background.as_ref().and_then(|background| background.starved.clone()));
+        if self.background.is_some() || !findings.is_empty() {
+            self.journal.conclude(now, None, findings);
+        }
+    }
+
+    /// Whether some finding is certain to end a provisioner that the run cannot do without.
+    pub fn is_doomed(&self) -> bool {
+        let run = self.run();
+        run.phase == Phase::Applying
+            && run.resources.values().enumerate().any(|(index, resource)| {
+                let tolerated = |id: &Id| self.sessions.all[id].block.as_ref().is_some_and(|block| block.continues);
+                let fatal = |it: &applywatch_model::Finding| {
+                    it.is_open() && it.verdict == Verdict::Certain && it.code != Code::TimeoutIgnored
+                };
+                resource.findings.iter().any(fatal) && !self.sessions.of(index).iter().any(tolerated)
+            })
+    }
+
+    /// Stores what has been taken in, and leaves the run open for another process.
+    pub async fn pause(mut self) -> Result<(), Error> {
+        self.conclude(self.run().updated_at);
+        self.journal.close().await
+    }
+
+    /// Ends the run. Returns its status, and whether all of it was stored.
+    pub async fn finish(
+        mut self,
+        at: Millis,
+        exit_code: Option<i32>,
+    ) -> (applywatch_model::RunStatus, Result<(), Error>) {
+        self.wind_down(at).await;
+        self.conclude(at);
+        self.journal.write(at, Kind::Ended { exit_code });
+        (self.journal.run.status, self.journal.close().await)
+    }
+}

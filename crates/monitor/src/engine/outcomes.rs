@@ -1,0 +1,186 @@
+//! Works out whose attempt has ended. The core log's failures name a host at most, and its logins nothing at all.
+
+use applywatch_model::time::SECOND;
+use applywatch_model::{Arg, Endpoint, Hop, Millis, Origin, Outcome, Protocol, Stage};
+use applywatch_terraform::core_log::Line;
+use applywatch_terraform::failure::Failure;
+
+use super::session::{Id, Progress, Session};
+use super::sessions::Sessions;
+use super::strays::is_name;
+use crate::journal::Journal;
+
+/// Forgetting an outcome only leaves an attempt open, and bounds the work of matching them.
+const MOST_UNCLAIMED: usize = 64;
+
+struct Ending {
+    at: Millis,
+    outcome: Outcome,
+    /// The sessions whose attempt it could be, in order.
+    candidates: Vec<Id>,
+}
+
+/// Endings that several attempts could own.
+#[derive(Default)]
+pub struct Unclaimed {
+    endings: Vec<Ending>,
+    /// Logins that the stream has told of, and the core log has yet to.
+    logins_owed: usize,
+    /// When some target's port last answered Terraform.
+    pub established_at: Millis,
+}
+
+impl Unclaimed {
+    /// The session is gone, and how its attempt ended is not known. Any ending that could be its own must go too,
+    /// or it would fall to another.
+    pub fn abandon(&mut self, id: Id) {
+        self.endings.retain(|ending| !ending.candidates.contains(&id));
+    }
+
+    /// The ending of the session's attempt has been taken out, so the rest belong to others.
+    pub fn forget(&mut self, id: Id) {
+        self.endings.retain_mut(|ending| {
+            ending.candidates.retain(|&candidate| candidate != id);
+            !ending.candidates.is_empty()
+        });
+    }
+
+    /// The stream says that this session logged in, before or after the core log says that someone did.
+    pub fn claim_login(&mut self, id: Id) {
+        match self.endings.iter().position(|it| it.outcome == Outcome::Connected && it.candidates.contains(&id)) {
+            Some(place) => drop(self.endings.remove(place)),
+            None => self.logins_owed += 1,
+        }
+    }
+
+    /// One of these sessions is retrying, so an earlier failure was theirs. Returns whether there is such a failure.
+    pub fn narrow_to(&mut self, sessions: &[Id], at: Millis) -> bool {
+        let theirs = |it: &&mut Ending| {
+            it.outcome != Outcome::Connected
+                && it.at + SECOND / 2 < at
+                && it.candidates.iter().any(|id| sessions.contains(id))
+        };
+        self.endings
+            .iter_mut()
+            .find(theirs)
+            .map(|ending| ending.candidates.retain(|id| sessions.contains(id)))
+            .is_some()
+    }
+
+    /// Takes out logins, or failures, that, being as many as their candidates, account for all of them.
+    fn take_full_set(&mut self) -> Option<(Vec<Id>, Vec<Ending>)> {
+        let is_login = |ending: &Ending| ending.outcome == Outcome::Connected;
+        let within = |inner: &Ending, login: bool, outer: &[Id]| {
+            is_login(inner) == login && inner.candidates.iter().all(|id| outer.binary_search(id).is_ok())
+        };
+        let full = |it: &&Ending| {
+            self.endings.iter().filter(|other| within(other, is_login(it), &it.candidates)).count()
+                >= it.candidates.len()
+        };
+        let found = self.endings.iter().filter(|it| it.candidates.len() <= self.endings.len()).find(full)?;
+        let (login, owners) = (is_login(found), found.candidates.clone());
+        let endings = self.endings.extract_if(.., |ending| within(ending, login, &owners)).collect();
+        Some((owners, endings))
+    }
+}
+
+/// Whether a failure could be this session's.
+fn explains(failure: &Failure, session: &Session) -> bool {
+    let Outcome::Failed { hop, stage, .. } = failure.outcome else { return false };
+    let named = |endpoint: Option<&Endpoint>| {
+        endpoint.is_none_or(|endpoint| {
+            // A failure to dial names the address that a name resolved to.
+            let resolved = stage == Stage::Port && is_name(endpoint);
+            failure.port.is_none_or(|port| port == endpoint.port)
+                && failure.host.as_deref().is_none_or(|host| resolved || Endpoint::bare(host) == endpoint.host)
+        })
+    };
+    let user = session.connection.user(Arg::User).filter(|_| session.resource().is_some());
+    match hop {
+        Hop::Proxy => session.goes_through(Arg::ProxyHost) && named(session.first_hop.as_ref()),
+        Hop::Bastion => {
+            session.goes_through(Arg::BastionHost)
+                && (session.goes_through(Arg::ProxyHost) || named(session.first_hop.as_ref()))
+        }
+        Hop::Target if stage <= Stage::Port && failure.host.is_none() => !session.is_direct(),
+        Hop::Target if stage <= Stage::Port && !session.is_direct() => {
+            session.goes_through(Arg::ProxyHost)
+                && (named(session.first_hop.as_ref()) || named(session.endpoint.as_ref()))
+        }
+        Hop::Target => {
+            named(session.endpoint.as_ref())
+                && failure.user.as_deref().zip(user).is_none_or(|(theirs, ours)| theirs == ours)
+        }
+    }
+}
+
+impl Sessions {
+    pub fn read_core(&mut self, journal: &mut Journal, at: Millis, line: Line) {
+        let dialling = |it: &Session| it.progress == Progress::Waiting && it.dialling.since.is_some();
+        let ssh = |it: &Session| it.connection.protocol() == Protocol::Ssh;
+        let (outcome, mut candidates) = match line {
+            Line::Dialling(endpoint) => return self.dialled(journal, at, &endpoint),
+            Line::Forwarding { bastion, target } => return self.forwarding(at, &bastion, &target),
+            Line::Established => return self.unclaimed.established_at = at,
+            Line::LoggedIn if self.unclaimed.logins_owed > 0 => return self.unclaimed.logins_owed -= 1,
+            Line::LoggedIn => (Outcome::Connected, self.matching(|it| dialling(it) && ssh(it))),
+            Line::Failed(failure) => {
+                // The core log does not say when an attempt over WinRM begins.
+                let trying = |it: &Session| dialling(it) || (it.progress == Progress::Waiting && !ssh(it));
+                let candidates = self.matching(|it| trying(it) && explains(&failure, it));
+                (failure.outcome, candidates)
+            }
+        };
+        // Attempts that go the same way meet the same closed port, so the oldest will do.
+        let way = |id: &Id| (&self.all[id].first_hop, &self.all[id].endpoint);
+        if matches!(outcome, Outcome::Failed { stage: Stage::Dns | Stage::Port, .. })
+            && candidates.iter().all(|id| way(id) == way(&candidates[0]))
+        {
+            candidates = candidates.into_iter().min_by_key(|id| self.all[id].dialling.since).into_iter().collect();
+        }
+        if !candidates.is_empty() {
+            let endings = &mut self.unclaimed.endings;
+            endings.drain(..endings.len().saturating_sub(MOST_UNCLAIMED));
+            endings.push(Ending { at, outcome, candidates });
+            self.claim(journal);
+        }
+    }
+
+    fn forwarding(&mut self, at: Millis, bastion: &Endpoint, target: &Endpoint) {
+        let through = |it: &Session| it.goes_through(Arg::BastionHost) || !it.connection.complete;
+        let fits = |it: &Session| {
+            it.goes_through(Arg::ProxyHost)
+                || !it.goes_through(Arg::BastionHost)
+                || it.first_hop.as_ref().is_none_or(|hop| hop == bastion)
+        };
+        let unforwarded = |it: &Session| it.dialling.since.is_some() && it.dialling.forwarded_at.is_none();
+        if let Some(&id) = self.matching(|it| unforwarded(it) && it.is_at(target) && through(it) && fits(it)).first() {
+            let session = self.get(id);
+            session.dialling.forwarded_at = Some(at);
+            session.learn(Arg::BastionHost, &bastion.host, Origin::CoreLog);
+            session.learn(Arg::BastionPort, &bastion.port.to_string(), Origin::CoreLog);
+        }
+        self.hosts.entry(bastion.clone()).or_default().answered = true;
+    }
+
+    /// Records the endings whose owners are now certain.
+    pub fn claim(&mut self, journal: &mut Journal) {
+        while let Some((owners, endings)) = self.unclaimed.take_full_set() {
+            let kind = |outcome: &Outcome| match outcome {
+                Outcome::Failed { hop, fault, .. } => Some((*hop, fault.clone())),
+                _ => None,
+            };
+            let alike = endings.iter().all(|ending| kind(&ending.outcome) == kind(&endings[0].outcome));
+            for (id, Ending { at, outcome, .. }) in owners.into_iter().zip(endings) {
+                if alike {
+                    self.end_dial(journal, id, at, outcome);
+                } else {
+                    self.unclaimed.forget(id);
+                    let session = self.get(id);
+                    session.end_dial_in_failure(at);
+                    session.probing.doubt |= session.probing.looked_at.is_none();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Gathers everything that is wrong with one resource now.
+
+use applywatch_model::rules::{self, Case};
+use applywatch_model::{
+    Action, Arg, Code, Finding, Hop, Millis, Origin, Resource, ResourceStatus, Run, Stage, Verdict,
+};
+
+use super::session::{Id, Owner, Progress, Session};
+use super::sessions::Sessions;
+use crate::project::Foreseen;
+
+/// Nothing while some of its credentials are still being inspected.
+pub fn findings(
+    run: &Run,
+    index: usize,
+    sessions: &Sessions,
+    foreseen: &[Foreseen],
+    now: Millis,
+) -> Option<Vec<Finding>> {
+    let resource = &run.resources[index];
+    let mut findings: Vec<Finding> = Vec::new();
+    for &id in sessions.of(index) {
+        let session = &sessions.all[&id];
+        if session.progress != Progress::Succeeded {
+            findings.extend(diagnose(run, resource, session, &session.connection, now)?);
+            findings.extend(through_strays(run, resource, sessions, id, now));
+            let Owner::Provisioner { index: provisioner, .. } = session.owner else { continue };
+            findings.extend(rules::ready_too_late(run, resource, provisioner, &session.connection));
+        }
+    }
+    for foreseen in foreseen.iter().filter(|foreseen| still_holds(foreseen, resource)) {
+        let Finding { code, hop, .. } = foreseen.finding;
+        if !findings.iter().any(|seen| (seen.code, seen.hop) == (code, hop)) {
+            findings.push(foreseen.finding.clone());
+        }
+    }
+    // A fault that was foreseen and is now seen is one finding, and the user was told of it once.
+    for finding in &mut findings {
+        let told =
+            |it: &Finding| it.is_open() && it.provisioner.is_none() && (it.code, it.hop) == (finding.code, finding.hop);
+        if resource.findings.iter().any(told) {
+            finding.provisioner = None;
+        }
+    }
+    Some(findings)
+}
+
+fn diagnose(
+    run: &Run,
+    resource: &Resource,
+    session: &Session,
+    connection: &applywatch_model::Connection,
+    now: Millis,
+) -> Option<Vec<Finding>> {
+    let Owner::Provisioner { index, .. } = session.owner else { return None };
+    let block = session.block.as_ref();
+    Some(rules::diagnose(&Case {
+        resource,
+        provisioner: index,
+        connection,
+        local: session.local.as_ref()?,
+        source: block.map(|block| &block.source),
+        crlf_script: block.and_then(|block| block.crlf_script.as_ref()),
+        other_address: session.siblings.found.as_ref().filter(|it| it.confirmed).map(|it| &it.address),
+        interrupted: run.interrupted,
+        now,
+    }))
+}
+
+/// What would be wrong if each host that could be the session's were its host.
+fn through_strays(run: &Run, resource: &Resource, sessions: &Sessions, id: Id, now: Millis) -> Vec<Finding> {
+    let session = &sessions.all[&id];
+    if session.knows_host() || !matches!(session.progress, Progress::Waiting | Progress::GaveUp) {
+        return Vec::new();
+    }
+    let suppose = |stray: &Session| {
+        let (Owner::OneOf { attempts, candidates }, Owner::Provisioner { index, .. }) = (&stray.owner, &session.owner)
+        else {
+            return None;
+        };
+        let endpoint = stray.endpoint.as_ref()?;
+        let (mut resource, mut connection) = (resource.clone(), session.connection.clone());
+        connection.learn(Arg::Host, &endpoint.host, Origin::CoreLog);
+        connection.learn(Arg::Port, &endpoint.port.to_string(), Origin::CoreLog);
+        resource.provisioners[*index].target = Some(connection.target());
+        resource.attempts.extend(attempts.iter().cloned());
+        let findings = diagnose(run, &resource, session, &connection, now)?.into_iter().filter(|it| it.hop.is_some());
+        Some((endpoint.to_string(), candidates.len(), findings.collect::<Vec<_>>()))
+    };
+    let suppositions: Vec<_> = sessions.strays_of(id).filter_map(suppose).collect();
+    let mut findings: Vec<Finding> = Vec::new();
+    for (host, owners, supposed) in &suppositions {
+        for finding in
+            supposed.iter().filter(|it| !findings.iter().any(|other| other.same_fault(it))).cloned().collect::<Vec<_>>()
+        {
+            let sharing: Vec<_> = suppositions
+                .iter()
+                .filter(|(.., all)| all.iter().any(|it| it.same_fault(&finding)))
+                .map(|it| it.0.as_str())
+                .collect();
+            let whichever = sharing.len() == suppositions.len() && sharing.len() >= *owners;
+            let verdict = if whichever { finding.verdict } else { finding.verdict.min(Verdict::Likely) };
+            let summary = format!(
+                "{} That host belongs to one of {owners} resources, and may not be this one's.",
+                finding.summary
+            );
+            let evidence = format!(
+                "Terraform does not say which resource {host} is for. The same was seen at: {}.",
+                sharing.join(", ")
+            );
+            findings.push(Finding { verdict, summary, ..finding }.evidence(evidence));
+        }
+    }
+    findings
+}
+
+/// Whether the run has yet to prove a forecast wrong, or to replace it with what was seen.
+fn still_holds(foreseen: &Foreseen, resource: &Resource) -> bool {
+    let mut cycle = resource
+        .provisioners
+        .iter()
+        .filter(|it| (resource.cycles[it.cycle].action == Action::Delete) == foreseen.destroying);
+    let Some(provisioner) = cycle.nth(foreseen.position) else { return resource.status != ResourceStatus::Succeeded };
+    let stage = if matches!(foreseen.finding.code, Code::KeyNotInstalled | Code::WrongUser) {
+        Stage::Login
+    } else {
+        Stage::Port
+    };
+    let hop = foreseen.finding.hop.unwrap_or(Hop::Target);
+    let in_time = |at: Millis| provisioner.ended_at.is_none_or(|ended| at <= ended);
+    let passed = resource.attempts.iter().any(|attempt| attempt.passed(hop, stage).is_some_and(in_time));
+    foreseen.about_path && !passed && provisioner.ok != Some(true)
+}

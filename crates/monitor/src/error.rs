@@ -1,0 +1,48 @@
+//! What can go wrong, each as one line that names the cause.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("neither terraform nor tofu is on PATH; install one, or set APPLYWATCH_TERRAFORM")]
+    NoTerraform,
+    #[error("APPLYWATCH_TERRAFORM is {0}, and no such program was found")]
+    NoSuchProgram(String),
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{} is not a folder", .0.display())]
+    NotAFolder(PathBuf),
+    #[error("{} holds no Terraform configuration", .0.display())]
+    NoConfiguration(PathBuf),
+    #[error("{} is {what}, not a log of a run", path.display())]
+    NotALog { path: PathBuf, what: &'static str },
+    #[error("{} holds no Terraform or OpenTofu output", .0.display())]
+    NoRun(PathBuf),
+    #[error("{} is past the limit of {limit}", path.display())]
+    TooLarge { path: PathBuf, limit: &'static str },
+    #[error("standard input is a terminal; pipe `terraform apply -json` into it")]
+    NothingPiped,
+    #[error("run {run} has no resource {address}")]
+    NoSuchResource { run: String, address: String },
+    #[error("{address} cannot be probed: {reason}")]
+    NoTarget { address: String, reason: &'static str },
+    #[error("run {0} is not one that applywatch is running")]
+    NotRunning(String),
+    #[error("{0}")]
+    Plan(String),
+    #[error("{0}")]
+    History(String),
+}
+
+impl From<applywatch_history::Error> for Error {
+    fn from(error: applywatch_history::Error) -> Self {
+        Self::History(error.to_string())
+    }
+}
+
+/// For `map_err`: names what was being done, and to what.
+pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error + use<> {
+    let path = path.to_owned();
+    move |cause| Error::Io { action, path, cause }
+}

@@ -1,0 +1,200 @@
+//! Keeps one Terraform process company: starts it on the spool, passes interrupts on, and feeds the engine.
+
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use applywatch_model::{Kind, RunInfo};
+use applywatch_probe::now;
+
+use super::logging::Logging;
+use super::relay::Relay;
+use crate::engine::{Engine, TICK};
+use crate::error::io;
+use crate::feed::StepFeed;
+use crate::journal::Outlet;
+use crate::platform::{self, Interrupts, Reach};
+use crate::processes::Process;
+use crate::project::{Call, Project};
+use crate::spool::Spool;
+use crate::{Console, Error, RUN_ID, Voice};
+
+/// One start of Terraform.
+pub struct Step {
+    pub args: Vec<String>,
+    pub voice: Voice,
+    /// The arguments already hold what `TF_CLI_ARGS*` would add.
+    pub expanded: bool,
+    /// A plan of our own making, which we go on to ask about.
+    pub planning: bool,
+}
+
+impl Step {
+    pub fn new(args: Vec<String>, voice: Voice) -> Self {
+        Self { args, voice, expanded: false, planning: false }
+    }
+}
+
+pub struct Interrupted;
+
+pub struct Supervisor {
+    pub engine: Engine,
+    outlet: Outlet,
+    interrupts: Interrupts,
+    /// How many Terraform has had.
+    interrupted: usize,
+    fail_fast: bool,
+    relay: Option<Relay>,
+}
+
+impl Supervisor {
+    pub fn begin(id: &str, info: RunInfo, outlet: &Outlet, fail_fast: bool) -> Result<Self, Error> {
+        platform::outlive_terminal();
+        let interrupts = Interrupts::listen()
+            .inspect_err(|_| outlet.spool.remove())
+            .map_err(io("listen for", "interrupts".as_ref()))?;
+        let engine = Engine::begin(id, 0, now(), info, outlet);
+        Ok(Self { engine, outlet: outlet.clone(), interrupts, interrupted: 0, fail_fast, relay: None })
+    }
+
+    pub fn spool(&self) -> &Spool {
+        &self.outlet.spool
+    }
+
+    pub fn console(&self) -> &Arc<dyn Console> {
+        &self.outlet.console
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.interrupted > 0
+    }
+
+    /// Runs Terraform to its end, and reads the project while it starts.
+    pub async fn step(&mut self, project: Project, step: Step) -> Result<i32, Error> {
+        let call = project.call.clone();
+        let connects = project.config.may_connect() && call.invocation.subcommand != "plan" && !step.planning;
+        self.supervise(&call, connects, step, Some(project)).await
+    }
+
+    /// Runs Terraform to its end, in a project that the engine has read already.
+    pub async fn resume(&mut self, call: &Call, connects: bool, step: Step) -> Result<i32, Error> {
+        self.supervise(call, connects, step, None).await
+    }
+
+    async fn supervise(
+        &mut self,
+        call: &Call,
+        connects: bool,
+        step: Step,
+        project: Option<Project>,
+    ) -> Result<i32, Error> {
+        let spool = self.outlet.spool.clone();
+        let (number, [out, err]) = spool.next_outputs().map_err(io("write to", &spool.path("")))?;
+        let mut command = command(call, &step);
+        let mut logging = Logging::arrange(command.stdout(out).stderr(err), call, &spool, number, connects);
+        let mut feed = StepFeed::open(&spool, number).map_err(io("read", &spool.path("")))?;
+        feed.core = logging.feed.take();
+
+        // A signal that came while we were getting ready has not reached a Terraform that did not exist.
+        if tokio::time::timeout(Duration::ZERO, self.interrupts.arrival()).await.is_ok() {
+            self.engine.journal.write(now(), Kind::Interrupted);
+            return Ok(1);
+        }
+        let mut child = tokio::process::Command::from(command).spawn().map_err(io("start", &call.program))?;
+        let pid = child.id().unwrap_or_default();
+        let terraform = Process::of(pid);
+        spool.update(|manifest| manifest.writer = terraform);
+        self.outlet.console.set_voice(step.voice);
+        self.relay = Some(Relay::start(&spool.outputs(number), step.voice == Voice::Terraform));
+        if let Some(project) = project {
+            self.engine.attach(project, connects).await;
+        }
+        self.engine.go_live(terraform, feed.core.is_some());
+
+        let status = loop {
+            logging.conceal();
+            self.pump(&mut feed).await;
+            self.pass_on_requests(pid);
+            tokio::select! {
+                biased;
+                status = child.wait() => break status.map_err(io("wait for", &call.program))?,
+                () = self.interrupts.arrival() => {
+                    self.interrupted += 1;
+                    if self.interrupts.reach().await == Reach::OnlyUs && child.try_wait().is_ok_and(|ended| ended.is_none()) {
+                        platform::interrupt(pid);
+                    }
+                }
+                () = tokio::time::sleep(if feed.is_behind() { Duration::ZERO } else { TICK }) => {}
+            }
+        };
+        let code = platform::exit_code(status);
+        spool.update(|manifest| manifest.exit_code = Some(code).filter(|_| !step.planning));
+        while feed.has_more() {
+            self.pump(&mut feed).await;
+        }
+        self.engine.take(feed.finish(now()), now()).await;
+        if self.was_interrupted() && !self.engine.run().interrupted {
+            self.engine.journal.write(now(), Kind::Interrupted);
+        }
+        if let Some(relay) = self.relay.take_if(|_| step.planning) {
+            self.engine.tick(now()).await;
+            relay.finish().await;
+        }
+        Ok(code)
+    }
+
+    async fn pump(&mut self, feed: &mut StepFeed) {
+        self.engine.take(feed.read(now()), now()).await;
+        self.engine.tick(now()).await;
+    }
+
+    /// Interrupts that the window asks for, and the one of `--fail-fast`.
+    fn pass_on_requests(&mut self, pid: u32) {
+        let mut wanted = self.outlet.spool.take_interrupts();
+        if self.fail_fast && wanted == 0 && !self.was_interrupted() && self.engine.is_doomed() {
+            self.engine
+                .journal
+                .notice(now(), "A finding is certain, so --fail-fast has asked Terraform to stop.".to_owned());
+            wanted = 1;
+        }
+        for _ in 0..wanted {
+            self.interrupted += 1;
+            platform::interrupt(pid);
+        }
+    }
+
+    pub async fn ask(&mut self, question: String, secret: bool) -> Result<Option<String>, Interrupted> {
+        self.engine.journal.flush();
+        let console = self.outlet.console.clone();
+        tokio::select! {
+            answer = tokio::task::spawn_blocking(move || console.ask(&question, secret)) => Ok(answer.ok().flatten()),
+            () = self.interrupts.arrival() => {
+                self.engine.journal.write(now(), Kind::Interrupted);
+                Err(Interrupted)
+            }
+        }
+    }
+
+    /// Completes the record, and only then waits for a reader of our output that may be slow.
+    pub async fn finish(self, exit_code: i32) {
+        let relayed = self.relay.map(Relay::finish);
+        let (_, stored) = self.engine.finish(now(), Some(exit_code)).await;
+        self.outlet.close(&stored);
+        if let Some(relayed) = relayed {
+            relayed.await;
+        }
+    }
+}
+
+fn command(call: &Call, step: &Step) -> Command {
+    let mut command = Command::new(&call.program);
+    command.args(&step.args).envs(call.env.iter().filter(|(name, _)| name.starts_with("TF_VAR_"))).env_remove(RUN_ID);
+    for name in call.env.keys().filter(|name| step.expanded && name.starts_with("TF_CLI_ARGS")) {
+        command.env_remove(name);
+    }
+    if step.planning {
+        // Leaves out the advice on how to apply the saved plan.
+        command.env("TF_IN_AUTOMATION", "1");
+    }
+    command
+}

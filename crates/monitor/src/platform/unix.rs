@@ -1,0 +1,134 @@
+//! Signals, sessions and permissions on Linux and macOS.
+
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use nix::sys::resource::{Resource, getrlimit};
+use nix::sys::signal::{self, SigHandler, Signal};
+use nix::unistd::{Pid, setsid};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::timeout;
+
+use super::Reach;
+use crate::Env;
+
+/// How long a signal to the whole process group may take to end the witness, on a loaded machine.
+const WITNESS_GRACE: Duration = Duration::from_millis(250);
+
+/// SIGINT and SIGTERM, each with whom it reached.
+///
+/// Terraform stays in our process group, so that it has the terminal as it would alone. A signal to the group then
+/// reaches it directly, and passing that on would make it the second, forced, interrupt. Nothing in a signal says
+/// whom else it went to, so an idle shell in the group serves as a witness: it dies only of a signal to everyone.
+pub(crate) struct Interrupts {
+    interrupt: tokio::signal::unix::Signal,
+    terminate: tokio::signal::unix::Signal,
+    witness: tokio::process::Child,
+    /// The witness reads this, so it ends when we do.
+    lifeline: Option<tokio::process::ChildStdin>,
+}
+
+impl Interrupts {
+    pub fn listen() -> io::Result<Self> {
+        let (interrupt, terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut witness = Self::witness()?;
+        Ok(Self { interrupt, terminate, lifeline: witness.stdin.take(), witness })
+    }
+
+    fn witness() -> io::Result<tokio::process::Child> {
+        let mut shell = tokio::process::Command::new("/bin/sh");
+        shell.args(["-c", "read line"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    }
+
+    /// Waits for a signal. Cancelling this loses none.
+    pub async fn arrival(&mut self) {
+        tokio::select! {
+            _ = self.interrupt.recv() => {}
+            _ = self.terminate.recv() => {}
+        }
+    }
+
+    /// Whom the signal that has just arrived reached.
+    pub async fn reach(&mut self) -> Reach {
+        if timeout(WITNESS_GRACE, self.witness.wait()).await.is_err() {
+            return Reach::OnlyUs;
+        }
+        // `timeout` and service managers signal the process and then its group. That is one request, not two.
+        while timeout(Duration::ZERO, self.arrival()).await.is_ok() {}
+        if let Ok(witness) = Self::witness() {
+            self.witness = witness;
+            self.lifeline = self.witness.stdin.take();
+        }
+        Reach::Everyone
+    }
+}
+
+/// Makes this process and its future children outlive their terminal, whose closing would kill Terraform with
+/// its state unwritten.
+pub(crate) fn outlive_terminal() {
+    #[expect(unsafe_code, reason = "ignoring a signal installs no handler")]
+    let _ = unsafe { signal::signal(Signal::SIGHUP, SigHandler::SigIgn) };
+}
+
+/// Asks Terraform to stop, as one Ctrl-C does.
+pub(crate) fn interrupt(pid: u32) {
+    // A process that has just ended needs no interrupt.
+    let _ = signal::kill(Pid::from_raw(pid.cast_signed()), Signal::SIGINT);
+}
+
+/// The status as a shell reports it.
+pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub(crate) fn descriptor_limit() -> usize {
+    getrlimit(Resource::RLIMIT_NOFILE).map_or(256, |(soft, _)| usize::try_from(soft).unwrap_or(usize::MAX))
+}
+
+/// Becomes the command. Returns only if it cannot be started.
+pub fn hand_over(command: &mut Command) -> io::Result<i32> {
+    Err(command.exec())
+}
+
+/// Makes a child independent of our terminal, our process group and our end.
+pub fn detach(command: &mut Command) {
+    #[expect(unsafe_code, reason = "setsid is safe between fork and exec")]
+    unsafe {
+        command.pre_exec(|| Ok(setsid().map(drop)?));
+    }
+}
+
+pub fn has_display() -> bool {
+    let set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    cfg!(target_os = "macos") || set("DISPLAY") || set("WAYLAND_DISPLAY")
+}
+
+/// Our environment, overlaid with what the user's login shell sets up: an app started from a launcher has
+/// neither their `PATH` nor their cloud credentials.
+pub async fn login_environment() -> Env {
+    /// Parts the variables from whatever the start-up files print.
+    const MARK: &str = "applywatch-environment";
+    let mut env = crate::environment();
+    let mut shell = Command::new(env.get("SHELL").map_or("/bin/sh", String::as_str));
+    shell.args(["-l", "-i", "-c", &format!("printf {MARK}; /usr/bin/env -0")]).stdin(Stdio::null());
+    detach(&mut shell);
+    let output =
+        timeout(Duration::from_secs(10), tokio::process::Command::from(shell).kill_on_drop(true).output()).await;
+    let printed = output.ok().and_then(Result::ok).map(|output| output.stdout).unwrap_or_default();
+    let printed = String::from_utf8_lossy(&printed);
+    let variables = printed.split_once(MARK).unwrap_or_default().1.split('\0').filter_map(|it| it.split_once('='));
+    for (name, value) in variables {
+        // A profile may reset PATH, and lose what an app started from a terminal was given.
+        let inherited = env.get(name).filter(|_| name == "PATH");
+        env.insert(name.to_owned(), inherited.map_or_else(|| value.to_owned(), |own| format!("{value}:{own}")));
+    }
+    env
+}

@@ -1,0 +1,123 @@
+//! Terraform's processes and their sockets, read passively.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use applywatch_model::Millis;
+use netstat2::{AddressFamilyFlags, ProtocolFlags, ProtocolSocketInfo, TcpState};
+use serde::{Deserialize, Serialize};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use crate::Env;
+use crate::platform::{self, Unanswered};
+
+/// Names one process for good: a pid alone gets reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    started: u64,
+}
+
+/// A Terraform that someone else started.
+pub struct Sighting {
+    pub process: Process,
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    pub env: Env,
+    pub dir: PathBuf,
+}
+
+pub struct Socket {
+    /// The provider that holds it, such as `aws`. Absent for Terraform's own.
+    pub provider: Option<String>,
+    pub remote: SocketAddr,
+    pub established: bool,
+    pub unanswered: Option<Unanswered>,
+}
+
+fn table(which: ProcessesToUpdate, detail: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(which, true, detail.without_tasks());
+    Some(system)
+}
+
+fn with_programs() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().with_exe(UpdateKind::Always)
+}
+
+fn program_name(process: &sysinfo::Process) -> &str {
+    process.exe().and_then(Path::file_name).and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// `aws`, from `terraform-provider-aws_v6.46.0_x5`.
+fn provider_name(process: &sysinfo::Process) -> Option<&str> {
+    program_name(process).strip_prefix("terraform-provider-")?.split(['_', '.']).next()
+}
+
+fn is_terraform(process: &sysinfo::Process) -> bool {
+    ["terraform", "tofu"].iter().any(|name| program_name(process).starts_with(name)) && provider_name(process).is_none()
+}
+
+impl Process {
+    /// The process that has this pid now, unless it has ended.
+    pub fn of(pid: u32) -> Option<Self> {
+        let id = Pid::from_u32(pid);
+        let system = table(ProcessesToUpdate::Some(&[id]), ProcessRefreshKind::nothing())?;
+        let process = system.process(id).filter(|process| process.status() != ProcessStatus::Zombie)?;
+        Some(Self { pid, started: process.start_time() })
+    }
+
+    pub fn is_running(self) -> bool {
+        // The start is derived from the time of boot, which moves a little when the clock is adjusted.
+        Self::of(self.pid).is_some_and(|now| now.started.abs_diff(self.started) <= 2)
+    }
+
+    /// The TCP connections of the Terraform that this process is or wraps, and of its providers.
+    pub fn sockets(self, now: Millis) -> Vec<Socket> {
+        let Some(system) = table(ProcessesToUpdate::All, with_programs()) else { return Vec::new() };
+        let children = |parent| system.processes().values().filter(move |process| process.parent() == Some(parent));
+        let Some(root) = system.process(Pid::from_u32(self.pid)) else { return Vec::new() };
+        let mut wrappers = std::iter::successors(Some(root), |wrapper| children(wrapper.pid()).next());
+        let core = wrappers.find(|process| is_terraform(process)).unwrap_or(root);
+        let providers =
+            children(core.pid()).filter_map(|child| Some((child.pid().as_u32(), Some(provider_name(child)?))));
+        let owners: Vec<_> = providers.chain([(core.pid().as_u32(), None)]).collect();
+
+        let unanswered = platform::unanswered_requests(now);
+        let all = netstat2::get_sockets_info(AddressFamilyFlags::all(), ProtocolFlags::TCP).unwrap_or_default();
+        let ours = all.into_iter().filter_map(|socket| {
+            let (_, provider) = owners.iter().find(|(pid, _)| socket.associated_pids.contains(pid))?;
+            let ProtocolSocketInfo::Tcp(tcp) = socket.protocol_socket_info else { return None };
+            matches!(tcp.state, TcpState::SynSent | TcpState::Established).then(|| Socket {
+                provider: provider.map(str::to_owned),
+                remote: SocketAddr::new(tcp.remote_addr.to_canonical(), tcp.remote_port),
+                established: tcp.state == TcpState::Established,
+                unanswered: unanswered.get(&tcp.local_port).copied(),
+            })
+        });
+        ours.collect()
+    }
+}
+
+/// The one Terraform that is planning or applying in `dir` or, with `beside_us`, in our own pipeline.
+pub fn find_running(dir: &Path, beside_us: bool) -> Option<Sighting> {
+    let always = UpdateKind::Always;
+    let system = table(ProcessesToUpdate::All, with_programs().with_cmd(always).with_cwd(always).with_environ(always))?;
+    let working = |process: &&sysinfo::Process| {
+        is_terraform(process) && process.cmd().iter().any(|arg| arg == "apply" || arg == "destroy" || arg == "plan")
+    };
+    let only = |keep: &dyn Fn(&sysinfo::Process) -> bool| {
+        let mut found = system.processes().values().filter(working).filter(|process| keep(process));
+        found.next().filter(|_| found.next().is_none())
+    };
+    let shell = system.process(Pid::from_u32(std::process::id()))?.parent();
+    let process = only(&|it| it.cwd() == Some(dir)).or_else(|| only(&|it| beside_us && it.parent() == shell))?;
+    let variables = process.environ().iter().filter_map(|variable| variable.to_str()?.split_once('='));
+    Some(Sighting {
+        process: Process { pid: process.pid().as_u32(), started: process.start_time() },
+        program: process.exe()?.to_owned(),
+        args: process.cmd().iter().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect(),
+        env: variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        dir: process.cwd()?.to_owned(),
+    })
+}

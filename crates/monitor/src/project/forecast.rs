@@ -1,0 +1,156 @@
+//! What the configuration, plan and state prove about provisioners, without a packet being sent.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use applywatch_cloud::{Progress, Survey, Vantage};
+use applywatch_config::Evaluator;
+use applywatch_model::rules::{self, Local};
+use applywatch_model::{Action, Arg, Connection, Finding, Phase, Resource, ResourceStatus, Run, address};
+use applywatch_probe::{Environment, inspect};
+use applywatch_terraform::state;
+use ipnet::IpNet;
+
+use super::Knowledge;
+
+/// A resource whose provisioners are to be judged.
+pub struct Subject {
+    pub address: String,
+    pub destroying: bool,
+    /// Judge only the provisioner at this position, with what has since been learned of its connection.
+    pub waiting: Option<(usize, Connection)>,
+}
+
+#[derive(Clone)]
+pub struct Foreseen {
+    pub destroying: bool,
+    /// Among the provisioners of its cycle.
+    pub position: usize,
+    /// About the way to the host, which a running provisioner's own rules do not cover.
+    pub about_path: bool,
+    pub finding: Finding,
+}
+
+#[derive(Default)]
+pub struct Forecast {
+    pub subjects: Vec<(Subject, Vec<Foreseen>)>,
+    pub notices: Vec<String>,
+}
+
+impl Knowledge {
+    /// The planned resources that have provisioners to run.
+    pub fn subjects(&mut self, run: &Run) -> Vec<Subject> {
+        let blocks = self.view(run, false).1.blocks().filter(|block| block.has_provisioners);
+        let provisioned: HashSet<String> = blocks.map(|block| block.address).collect();
+        let mut subjects = Vec::new();
+        for resource in
+            run.resources.values().filter(|resource| provisioned.contains(&address::block(&resource.address)))
+        {
+            // A tainted object is destroyed without its provisioners.
+            let destroyed = matches!(resource.action, Action::Delete | Action::Replace)
+                && !self.ledger.tainted.contains(&resource.address);
+            let created = matches!(resource.action, Action::Create | Action::Replace);
+            let cycles = [(true, destroyed), (false, created)].into_iter().filter(|(_, happens)| *happens);
+            subjects.extend(cycles.map(|(destroying, _)| Subject {
+                address: resource.address.clone(),
+                destroying,
+                waiting: None,
+            }));
+        }
+        subjects
+    }
+
+    /// The work of judging them, to be run on a thread that may block.
+    pub fn forecast(&mut self, run: &Run, subjects: Vec<Subject>) -> impl FnOnce() -> Forecast + use<> {
+        let views = [false, true].map(|destroying| self.view(run, destroying).0.clone());
+        let (config, environment) = (self.project.config.clone(), self.environment.clone());
+        let progress: HashMap<String, Progress> =
+            run.resources.values().map(|it| (it.address.clone(), progress(it))).collect();
+        let informed = self.ledger.is_informed() || run.phase == Phase::Applying || run.summary.is_some();
+        move || {
+            let evaluators = views.map(|objects| Evaluator::new(config.clone(), objects));
+            let mut judge = Judge { evaluators: &evaluators, environment, inspected: BTreeMap::new() };
+            let vantage = vantage();
+            let progress = |address: &str| {
+                if informed { progress.get(address).copied().unwrap_or(Progress::Existing) } else { Progress::Unknown }
+            };
+            let survey = Survey::new(&evaluators[0], &vantage, &progress);
+            let mut forecast = Forecast::default();
+            for subject in subjects {
+                let foreseen = judge.subject(&subject, &survey, &mut forecast.notices);
+                forecast.subjects.push((subject, foreseen));
+            }
+            forecast
+        }
+    }
+}
+
+fn progress(resource: &Resource) -> Progress {
+    match (resource.action, resource.status == ResourceStatus::Succeeded) {
+        (Action::Create | Action::Replace, true) => Progress::Created,
+        (Action::Create | Action::Replace, false) => Progress::ToCreate,
+        (Action::Update, false) => Progress::Changing,
+        _ => Progress::Existing,
+    }
+}
+
+struct Judge<'a> {
+    /// For creating, and for destroying.
+    evaluators: &'a [Evaluator; 2],
+    environment: Environment,
+    /// By every argument but the host: thousands of instances share one key and one agent.
+    inspected: BTreeMap<Vec<(Arg, Option<String>)>, Local>,
+}
+
+impl Judge<'_> {
+    fn subject(&mut self, subject: &Subject, survey: &Survey, notices: &mut Vec<String>) -> Vec<Foreseen> {
+        let Subject { address, destroying, waiting } = subject;
+        let mut foreseen: Vec<Foreseen> = Vec::new();
+        let mut add = |position, about_path, findings: Vec<Finding>| {
+            for finding in findings {
+                if !foreseen.iter().any(|earlier| earlier.finding.same_fault(&finding)) {
+                    foreseen.push(Foreseen { destroying: *destroying, position, about_path, finding });
+                }
+            }
+        };
+        let mut judge_path = |connection: &Connection| {
+            // What is being destroyed has no way to it in the configuration any more.
+            let Some(judgement) = (!destroying).then(|| survey.judge(address, connection)) else { return Vec::new() };
+            for notice in judgement.notices {
+                if !notices.contains(&notice) {
+                    notices.push(notice);
+                }
+            }
+            judgement.findings
+        };
+        if let Some((position, connection)) = waiting {
+            add(*position, true, judge_path(connection));
+            return foreseen;
+        }
+        let evaluator = &self.evaluators[usize::from(*destroying)];
+        let addresses =
+            evaluator.objects().get(address).map(|object| state::addresses(&object.attributes)).unwrap_or_default();
+        let provisioners = evaluator.provisioners(address, *destroying).unwrap_or_default();
+        for (position, provisioner) in provisioners.iter().enumerate().filter(|(_, it)| it.kind != "local-exec") {
+            let (connection, script) = (&provisioner.connection, provisioner.crlf_script.as_ref());
+            add(position, false, rules::configuration(connection, self.inspect(connection), &addresses, script));
+            add(position, true, judge_path(connection));
+        }
+        foreseen
+    }
+
+    fn inspect(&mut self, connection: &Connection) -> &Local {
+        let args = connection.settings.keys().filter(|&&arg| arg != Arg::Host);
+        let key = args.map(|&arg| (arg, connection.get(arg).known().map(str::to_owned))).collect();
+        self.inspected
+            .entry(key)
+            .or_insert_with(|| tokio::runtime::Handle::current().block_on(inspect(connection, &self.environment)))
+    }
+}
+
+/// The networks to which this machine has a route of their own.
+fn vantage() -> Vantage {
+    let routes = route_manager::RouteManager::new().and_then(|mut routes| routes.list()).unwrap_or_default();
+    // VPNs replace the default route with two halves of the address space.
+    let specific = routes.iter().filter(|route| route.prefix() > 1);
+    Vantage { networks: specific.filter_map(|route| IpNet::new(route.destination(), route.prefix()).ok()).collect() }
+}

@@ -1,0 +1,151 @@
+//! The project as it stands at this moment of a run, ready to be evaluated.
+
+use std::sync::Arc;
+
+use applywatch_config::{Evaluator, ProvisionerConfig};
+use applywatch_model::{Action, Objects, Run, Standing};
+use applywatch_probe::Environment;
+use applywatch_terraform::state;
+
+use super::Project;
+use super::ledger::Ledger;
+use super::state_feed::{Reading, StateFeed};
+
+pub struct Knowledge {
+    pub project: Project,
+    pub environment: Environment,
+    /// Found since they were last taken.
+    pub secrets: Vec<String>,
+    pub notices: Vec<String>,
+    pub(super) ledger: Ledger,
+    feed: StateFeed,
+    /// Over the objects as they are now, and as they were before the run. Made when first needed.
+    views: [Option<(Arc<Objects>, Evaluator)>; 2],
+}
+
+impl Knowledge {
+    /// Reads the state, and finds every secret that is known before the run prints anything.
+    pub async fn gather(mut project: Project, may_pull: bool) -> Self {
+        let mut environment = Environment::from_vars(&project.call.env);
+        environment.assumed = project.call.assumed;
+        let mut knowledge = Self {
+            environment,
+            secrets: project.ambient_secrets(),
+            notices: std::mem::take(&mut project.problems),
+            ledger: project.plan.as_ref().map(Ledger::of).unwrap_or_default(),
+            feed: StateFeed::start(&project, may_pull && project.config.may_connect()),
+            views: [None, None],
+            project,
+        };
+        let first = knowledge.feed.finish().await;
+        if matches!(first, Some(Reading::Absent)) && knowledge.project.plan.is_none() {
+            knowledge.ledger.begin_empty();
+        }
+        knowledge.accept(first);
+        let secrets = knowledge.view(&Run::default(), true).1.secrets();
+        knowledge.secrets.extend(secrets);
+        knowledge
+    }
+
+    /// Takes in a newer state if one is ready, and says whether there was. `wanted`: a provisioner waits on it.
+    pub async fn poll(&mut self, wanted: bool) -> bool {
+        let reading = self.feed.poll(wanted).await;
+        self.accept(reading)
+    }
+
+    /// Takes in the state as it is on disk now.
+    pub async fn catch_up(&mut self) -> bool {
+        let reading = self.feed.newest().await;
+        self.accept(reading)
+    }
+
+    fn accept(&mut self, reading: Option<Reading>) -> bool {
+        match reading {
+            Some(Reading::Whole(mut state, written_at)) => {
+                self.secrets.append(&mut state.secrets);
+                self.ledger.update(&state, written_at);
+                self.views = [None, None];
+                return true;
+            }
+            Some(Reading::Unreadable(reason)) => {
+                self.notices.push(format!("The state was not read, so less is known: {reason}."));
+            }
+            Some(Reading::Absent) | None => {}
+        }
+        false
+    }
+
+    /// The run has changed what the stored objects stand for.
+    pub fn invalidate(&mut self) {
+        self.views[0] = None;
+    }
+
+    /// What the plan changes or, without one, the instances that the state lacks or that have provisioners.
+    pub fn changes(&mut self) -> Vec<(String, Action)> {
+        self.invalidate();
+        if let Some(plan) = &self.project.plan {
+            return plan
+                .changes
+                .iter()
+                .filter(|it| it.action != Action::Noop)
+                .map(|it| (it.address.clone(), it.action))
+                .collect();
+        }
+        let evaluator = Evaluator::new(self.project.config.clone(), Arc::new(self.ledger.now(&Run::default())));
+        let mut changes = Vec::new();
+        for block in evaluator.blocks().filter(|block| !block.is_data) {
+            match evaluator.instances(&block.address) {
+                Ok(instances) => {
+                    let pending =
+                        instances.into_iter().filter(|address| block.has_provisioners || !self.ledger.knows(address));
+                    changes.extend(pending.map(|address| (address, Action::Create)));
+                }
+                Err(reason) if block.has_provisioners => {
+                    self.notices.push(format!("{} was not checked: {reason}.", block.address));
+                }
+                Err(_) => {}
+            }
+        }
+        changes
+    }
+
+    pub fn view(&mut self, run: &Run, destroying: bool) -> &(Arc<Objects>, Evaluator) {
+        self.views[usize::from(destroying)].get_or_insert_with(|| {
+            let objects = Arc::new(if destroying { self.ledger.before() } else { self.ledger.now(run) });
+            (objects.clone(), Evaluator::new(self.project.config.clone(), objects))
+        })
+    }
+
+    pub fn provisioners(&mut self, run: &Run, address: &str, destroying: bool) -> Vec<ProvisionerConfig> {
+        let provisioners = self.view(run, destroying).1.provisioners(address, destroying).unwrap_or_default();
+        self.secrets.extend(provisioners.iter().flat_map(|provisioner| provisioner.secrets.clone()));
+        provisioners
+    }
+
+    /// As the stored state gives them, whatever a run would make of it.
+    pub fn stored_provisioners(&mut self, address: &str, destroying: bool) -> Vec<ProvisionerConfig> {
+        self.view(&Run::default(), true).1.provisioners(address, destroying).unwrap_or_default()
+    }
+
+    /// The resource's network addresses, once the state has them.
+    pub fn addresses(&mut self, run: &Run, address: &str, destroying: bool) -> Option<Vec<(String, String)>> {
+        let object = self.view(run, destroying).0.get(address).filter(|object| object.standing == Standing::Current)?;
+        Some(state::addresses(&object.attributes))
+    }
+
+    /// The other IP addresses of whichever object has `host` among its own.
+    pub fn siblings(&mut self, run: &Run, address: &str, host: &str) -> Vec<(String, String)> {
+        let objects = &self.view(run, false).0;
+        let holders =
+            objects.get(address).into_iter().chain(objects.values()).filter(|it| it.attributes.get().contains(host));
+        // An object that lists many addresses is an inventory of machines, not one machine.
+        let is_machine =
+            |addresses: &Vec<(String, String)>| addresses.len() <= 8 && addresses.iter().any(|(_, it)| it == host);
+        let mut addresses =
+            holders.map(|object| state::addresses(&object.attributes)).find(is_machine).unwrap_or_default();
+        addresses.retain(|(_, other)| other != host && other.parse::<std::net::IpAddr>().is_ok());
+        addresses.sort_by(|a, b| a.1.cmp(&b.1));
+        addresses.dedup_by(|a, b| a.1 == b.1);
+        addresses
+    }
+}

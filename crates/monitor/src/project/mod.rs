@@ -1,0 +1,144 @@
+//! What the folder of a run tells: its workspace, configuration, plan and state.
+
+mod forecast;
+mod knowledge;
+mod ledger;
+mod state_feed;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use applywatch_config::{Config, Inputs};
+use applywatch_model::{Assignment, Mode, RunInfo, is_secret_name};
+use applywatch_terraform::invocation::Invocation;
+use applywatch_terraform::plan::Plan;
+use applywatch_terraform::workspace::Workspace;
+
+pub use forecast::{Forecast, Foreseen, Subject};
+pub use knowledge::Knowledge;
+
+use crate::binary::is_tofu;
+use crate::error::io;
+use crate::{Env, Error};
+
+/// A call of Terraform, as made or as seen.
+#[derive(Clone)]
+pub struct Call {
+    pub program: PathBuf,
+    pub invocation: Arc<Invocation>,
+    pub env: Env,
+    /// Before `-chdir`.
+    pub cwd: PathBuf,
+    /// After `-chdir`.
+    pub dir: PathBuf,
+    pub assignments: Vec<Assignment>,
+    /// The real call was not seen, so its arguments and environment may differ.
+    pub assumed: bool,
+}
+
+impl Call {
+    pub fn new(program: PathBuf, args: &[String], env: Env, cwd: &Path) -> Self {
+        let invocation = Invocation::parse(args, &env);
+        let dir = invocation.chdir.as_ref().map_or_else(|| cwd.to_owned(), |chdir| cwd.join(chdir));
+        let (dir, assignments) = (dir.canonicalize().unwrap_or(dir), invocation.assignments());
+        Self { program, invocation: Arc::new(invocation), env, cwd: cwd.to_owned(), dir, assignments, assumed: false }
+    }
+
+    /// A call in a folder that the user named, with our own environment.
+    pub fn in_folder(dir: &Path, args: &[String]) -> Result<Self, Error> {
+        let dir = dir.canonicalize().map_err(io("open the folder", dir))?;
+        if !dir.is_dir() {
+            return Err(Error::NotAFolder(dir));
+        }
+        let env = crate::environment();
+        Ok(Self::new(crate::find_terraform(&env).unwrap_or_else(|_| "terraform".into()), args, env, &dir))
+    }
+
+    pub fn plan_file(&self) -> Option<PathBuf> {
+        self.invocation.plan_file().map(|plan| self.dir.join(plan))
+    }
+}
+
+pub struct Project {
+    pub call: Call,
+    pub workspace: Workspace,
+    pub config: Arc<Config>,
+    pub plan: Option<Plan>,
+    /// Why there may be fewer findings.
+    pub problems: Vec<String>,
+}
+
+impl Project {
+    /// Never fails: what cannot be read becomes a problem, and Terraform will have its own say about it.
+    pub fn open(mut call: Call, plan: Option<&Path>) -> Self {
+        let mut problems = Vec::new();
+        let plan = plan.map(Plan::read).and_then(|read| {
+            call.assumed |= read.is_err();
+            read.map_err(|error| problems.push(format!("The plan was not read, so less is known: {error}."))).ok()
+        });
+        let mut project = Self::with_plan(call, plan);
+        project.problems.extend(problems);
+        project
+    }
+
+    pub fn with_plan(call: Call, plan: Option<Plan>) -> Self {
+        let workspace = Workspace::find(&call.dir, &call.invocation, &call.env);
+        let config = Config::load(&Inputs {
+            dir: call.dir.clone(),
+            cwd: call.cwd.clone(),
+            data_dir: workspace.data_dir.clone(),
+            workspace: workspace.name.clone(),
+            tofu: is_tofu(&call.program),
+            assignments: call.assignments.clone(),
+            env: call.env.clone(),
+            plan_variables: plan.as_ref().map(|plan| plan.variables.clone()),
+            plan_modules: plan.as_ref().map(|plan| plan.modules.clone()).unwrap_or_default(),
+            variables_assumed: call.assumed,
+        });
+        let problems = config.problems().iter().chain(plan.iter().flat_map(|plan| &plan.problems)).cloned().collect();
+        Self { call, workspace, config: Arc::new(config), plan, problems }
+    }
+
+    pub fn info(&self, mode: Mode) -> RunInfo {
+        let Call { program, invocation, dir, assumed, .. } = &self.call;
+        let destroys = invocation.flag("destroy") == Some(true) || self.plan.as_ref().is_some_and(|plan| plan.destroy);
+        let tool = if is_tofu(program) { "tofu" } else { "terraform" };
+        let seen = !assumed || mode == Mode::Ran;
+        RunInfo {
+            mode,
+            project: project_name(dir),
+            operation: if destroys && invocation.subcommand == "apply" { "destroy" } else { &invocation.subcommand }
+                .to_owned(),
+            command: if seen { [vec![tool.to_owned()], invocation.shown()].concat() } else { Vec::new() },
+            dir: Some(dir.display().to_string()),
+            workspace: Some(self.workspace.name.clone()),
+            git_commit: git_commit(dir),
+            parallelism: invocation.value("parallelism").and_then(|slots| slots.parse().ok()),
+            applywatch_version: env!("CARGO_PKG_VERSION").to_owned(),
+        }
+    }
+
+    /// Secrets that the configuration does not name: those in the environment, the arguments and the plan.
+    fn ambient_secrets(&self) -> Vec<String> {
+        let assigned = self.call.assignments.iter().filter_map(|assignment| match assignment {
+            Assignment::Value { name, text } => Some((name, text)),
+            Assignment::File(_) => None,
+        });
+        let named =
+            self.call.env.iter().chain(assigned).filter(|(name, _)| is_secret_name(name)).map(|(_, value)| value);
+        named.chain(self.plan.iter().flat_map(|plan| plan.secrets.iter().chain(&plan.prior.secrets))).cloned().collect()
+    }
+}
+
+/// The folder's name. Terragrunt runs a unit in a cache folder inside it.
+fn project_name(dir: &Path) -> String {
+    let unit =
+        dir.ancestors().find(|folder| folder.ends_with(".terragrunt-cache")).and_then(Path::parent).unwrap_or(dir);
+    unit.file_name().unwrap_or(unit.as_os_str()).to_string_lossy().into_owned()
+}
+
+fn git_commit(dir: &Path) -> Option<String> {
+    dir.ancestors().find(|folder| folder.join(".git").exists())?;
+    let git = std::process::Command::new("git").args(["rev-parse", "HEAD"]).current_dir(dir).output().ok()?;
+    git.status.success().then(|| String::from_utf8_lossy(&git.stdout).trim().to_owned())
+}

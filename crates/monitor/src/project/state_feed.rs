@@ -1,0 +1,166 @@
+//! Reads the state again as it changes, in the background and never under its lock.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use applywatch_model::Millis;
+use applywatch_terraform::state::{self, State};
+use applywatch_terraform::workspace::Backend;
+use tokio::task::JoinHandle;
+
+use super::{Call, Project};
+use crate::tail::{Changes, modified_at};
+
+/// After a reading, rest this many times as long as it took: a large state that is rewritten without pause then
+/// costs a small share of a core. The longer rest is for when no provisioner is waiting on the state.
+const REST: u32 = 12;
+const IDLE_REST: u32 = 100;
+/// Terraform writes remote state no more often than this.
+const PULL_INTERVAL: Duration = Duration::from_secs(20);
+/// A backend that is slower than this is not worth holding the run's first events for.
+const PULL_PATIENCE: Duration = Duration::from_secs(8);
+const SIZE_LIMIT: u64 = 1 << 30;
+
+pub enum Reading {
+    Whole(State, Option<Millis>),
+    /// There is none yet, or it is being rewritten, and the rest of that write will be noticed.
+    Absent,
+    Unreadable(String),
+}
+
+enum Source {
+    File { path: PathBuf, changes: Option<Changes> },
+    Pull(Box<Call>),
+    None,
+}
+
+pub struct StateFeed {
+    source: Source,
+    job: Option<JoinHandle<(Reading, Duration)>>,
+    /// When the last reading ended, and how long it took.
+    last: (Instant, Duration),
+}
+
+impl StateFeed {
+    /// Begins the first reading. Remote state costs a start of Terraform and a cloud call, so it needs `may_pull`.
+    pub fn start(project: &Project, may_pull: bool) -> Self {
+        let mut feed = Self { source: Source::None, job: None, last: (Instant::now(), Duration::ZERO) };
+        let first = match &project.workspace.backend {
+            Backend::Local { read, write } => {
+                feed.source = Source::File { path: write.clone(), changes: Changes::of(write).ok() };
+                Source::File { path: read.clone(), changes: None }.read()
+            }
+            _ if may_pull => {
+                feed.source = Source::Pull(Box::new(project.call.clone()));
+                project.plan.is_none().then(|| feed.source.read()).flatten()
+            }
+            _ => None,
+        };
+        feed.job = first;
+        feed
+    }
+
+    /// A reading that has ended, if any; starts the next when one is due.
+    pub async fn poll(&mut self, wanted: bool) -> Option<Reading> {
+        if self.job.as_ref().is_some_and(JoinHandle::is_finished) {
+            return self.finish().await;
+        }
+        let (rested, cost) = (self.last.0.elapsed(), self.last.1);
+        let due = match self.source {
+            Source::Pull(_) => wanted && rested > PULL_INTERVAL,
+            _ => rested > cost * if wanted { REST } else { IDLE_REST },
+        };
+        if due && self.job.is_none() && self.source.take_change() {
+            self.job = self.source.read();
+        }
+        None
+    }
+
+    /// Waits for the reading that is under way.
+    pub async fn finish(&mut self) -> Option<Reading> {
+        let ended = match self.source {
+            Source::Pull(_) => tokio::time::timeout(PULL_PATIENCE, self.job.as_mut()?).await.ok()?,
+            _ => self.job.as_mut()?.await,
+        };
+        self.job = None;
+        let (reading, cost) = ended.ok()?;
+        self.last = (Instant::now(), cost);
+        Some(reading)
+    }
+
+    /// Reads a local state now, however recently it was read.
+    pub async fn newest(&mut self) -> Option<Reading> {
+        let Source::File { .. } = self.source else { return None };
+        self.job = self.source.read();
+        self.finish().await
+    }
+}
+
+impl Drop for StateFeed {
+    fn drop(&mut self) {
+        if let Some(job) = &self.job {
+            job.abort();
+        }
+    }
+}
+
+impl Source {
+    /// Whether the state may have changed since this was last asked.
+    fn take_change(&mut self) -> bool {
+        let Self::File { changes: Some(changes), .. } = self else { return true };
+        changes.signal.borrow_and_update().has_changed()
+    }
+
+    fn read(&self) -> Option<JoinHandle<(Reading, Duration)>> {
+        let began = Instant::now();
+        match self {
+            Self::File { path, .. } => {
+                let path = path.clone();
+                Some(tokio::task::spawn_blocking(move || (read_file(&path), began.elapsed())))
+            }
+            Self::Pull(call) => {
+                let call = call.clone();
+                Some(tokio::spawn(async move { (pull(&call).await, began.elapsed()) }))
+            }
+            Self::None => None,
+        }
+    }
+}
+
+fn parse(bytes: &[u8], written_at: Option<Millis>) -> Reading {
+    match State::parse(bytes) {
+        Ok(state) => Reading::Whole(state, written_at),
+        Err(state::Error::Partial) => Reading::Absent,
+        Err(error) => Reading::Unreadable(error.to_string()),
+    }
+}
+
+fn read_file(path: &Path) -> Reading {
+    let Ok(metadata) = std::fs::metadata(path) else { return Reading::Absent };
+    if metadata.len() > SIZE_LIMIT {
+        return Reading::Unreadable("it is larger than 1 GiB".to_owned());
+    }
+    let written_at = modified_at(path);
+    match std::fs::read(path) {
+        Ok(bytes) => parse(&bytes, written_at),
+        Err(error) => Reading::Unreadable(error.to_string()),
+    }
+}
+
+async fn pull(call: &Call) -> Reading {
+    // The user's arguments and log settings are meant for their own command, not for this one.
+    let env = call.env.iter().filter(|(name, _)| !name.starts_with("TF_CLI_ARGS") && !name.starts_with("TF_LOG"));
+    let mut command = tokio::process::Command::new(&call.program);
+    command
+        .args(["state", "pull"])
+        .current_dir(&call.dir)
+        .env_clear()
+        .envs(env)
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
+    match command.output().await {
+        Ok(output) if output.status.success() => parse(&output.stdout, None),
+        _ => Reading::Unreadable("`state pull` failed".to_owned()),
+    }
+}

@@ -1,0 +1,135 @@
+//! Writes a run to history in the background, so that a slow, locked or full database delays nothing else.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use applywatch_history::{Digest, History};
+use applywatch_model::Event;
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinHandle;
+
+use crate::{Console, Error};
+
+/// Past this many unwritten events, recording stops and leaves the rest to recovery from the spool.
+const BACKLOG_LIMIT: usize = 500_000;
+/// A reader that is not in a hurry waits at this many.
+const COMFORTABLE_BACKLOG: usize = 40_000;
+const RETRY_DELAY: Duration = Duration::from_millis(500);
+
+/// Where runs are recorded.
+#[derive(Clone)]
+pub enum Store {
+    Open(History),
+    /// To be opened in the background: Terraform does not wait for it.
+    At(PathBuf),
+    Nowhere,
+}
+
+pub struct Batch {
+    pub events: Vec<Event>,
+    pub digest: Digest,
+    /// How far the spool has been read, stored with the events so that recovery neither loses nor repeats one.
+    pub checkpoint: String,
+}
+
+#[derive(Default)]
+struct Progress {
+    written: usize,
+    failing: bool,
+}
+
+pub struct Recorder {
+    batches: Option<mpsc::UnboundedSender<Batch>>,
+    sent: usize,
+    overrun: bool,
+    progress: watch::Receiver<Progress>,
+    task: JoinHandle<Result<(), Error>>,
+}
+
+impl Recorder {
+    pub fn start(store: Store, id: &str, console: Arc<dyn Console>) -> Self {
+        let (batches, queue) = mpsc::unbounded_channel();
+        let (report, progress) = watch::channel(Progress::default());
+        let writer = Writer { store, id: id.to_owned(), console, open: None };
+        Self {
+            batches: Some(batches),
+            sent: 0,
+            overrun: false,
+            progress,
+            task: tokio::spawn(writer.run(queue, report)),
+        }
+    }
+
+    pub fn send(&mut self, batch: Batch) {
+        if self.sent - self.progress.borrow().written > BACKLOG_LIMIT {
+            (self.batches, self.overrun) = (None, true);
+        }
+        if let Some(batches) = &self.batches {
+            self.sent += batch.events.len();
+            let _ = batches.send(batch);
+        }
+    }
+
+    /// Waits until the database has nearly caught up. Returns false if it is failing instead.
+    pub async fn keep_pace(&mut self) -> bool {
+        let sent = self.sent;
+        let progress = self.progress.wait_for(|it| it.failing || sent - it.written < COMFORTABLE_BACKLOG).await;
+        progress.is_ok_and(|progress| !progress.failing)
+    }
+
+    /// Returns once everything is stored, or one last try has failed.
+    pub async fn close(self) -> Result<(), Error> {
+        drop(self.batches);
+        self.task.await.map_err(|error| Error::History(error.to_string()))??;
+        if self.overrun { Err(Error::History("the history database fell too far behind".to_owned())) } else { Ok(()) }
+    }
+}
+
+struct Writer {
+    store: Store,
+    id: String,
+    console: Arc<dyn Console>,
+    open: Option<applywatch_history::Recorder>,
+}
+
+impl Writer {
+    async fn run(
+        mut self,
+        mut queue: mpsc::UnboundedReceiver<Batch>,
+        report: watch::Sender<Progress>,
+    ) -> Result<(), Error> {
+        while let Some(mut batch) = queue.recv().await {
+            while let Some(next) = (batch.events.len() < 1000).then(|| queue.try_recv().ok()).flatten() {
+                batch.events.extend(next.events);
+                (batch.digest, batch.checkpoint) = (next.digest, next.checkpoint);
+            }
+            while let Err(error) = self.write(&batch).await {
+                if queue.is_closed() {
+                    return Err(error);
+                }
+                report.send_modify(|progress| progress.failing = true);
+                tokio::time::sleep(RETRY_DELAY).await;
+            }
+            report.send_modify(|it| *it = Progress { written: it.written + batch.events.len(), failing: false });
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, batch: &Batch) -> Result<(), Error> {
+        if let Store::At(home) = &self.store {
+            let history = History::open(home).await?;
+            if let Some(kept) = history.set_aside() {
+                self.console
+                    .warn(&format!("the history database was damaged, and has been set aside as {}", kept.display()));
+            }
+            self.store = Store::Open(history);
+        }
+        let recorder = match (&mut self.open, &self.store) {
+            (Some(recorder), _) => recorder,
+            (open, Store::Open(history)) => open.insert(history.recorder(&self.id).await?),
+            _ => return Ok(()),
+        };
+        Ok(recorder.append(&batch.events, &batch.digest, Some(&batch.checkpoint)).await?)
+    }
+}
