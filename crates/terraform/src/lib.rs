@@ -5,6 +5,7 @@ pub mod failure;
 pub mod invocation;
 pub mod log;
 pub mod plan;
+pub mod review;
 mod secrets;
 pub mod state;
 mod value;
