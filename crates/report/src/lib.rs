@@ -20,6 +20,7 @@ use ts_rs::TS;
 pub use compare::{ChangeKind, Comparison, ResourceChange, Side, compare};
 pub use json::{attempt_json, json};
 pub use safe::{one_line, plain};
+pub use spans::{Activity, Span, spans};
 pub use ssh::ssh_command;
 pub use story::counts;
 pub use terminal::{attempt, diagnostic, finding};

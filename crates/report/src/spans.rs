@@ -1,10 +1,14 @@
 //! A resource's time as bars and marks, for the formats that draw it.
 
 use applywatch_model::{Milestone, MilestoneKind, Millis, Resource};
+use serde::Serialize;
+use ts_rs::TS;
 
-#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub(crate) enum Activity {
+#[ts(export)]
+pub enum Activity {
     /// The whole of a create, update or delete.
     Action,
     Provisioner,
@@ -12,7 +16,7 @@ pub(crate) enum Activity {
     Connecting,
 }
 
-pub(crate) struct Span {
+pub struct Span {
     pub activity: Activity,
     pub label: String,
     pub start: Millis,
@@ -20,7 +24,7 @@ pub(crate) struct Span {
 }
 
 /// Each span comes after the one that contains it. What has not ended lasts until `now`.
-pub(crate) fn spans(resource: &Resource, now: Millis) -> Vec<Span> {
+pub fn spans(resource: &Resource, now: Millis) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut add = |activity, label, start, end: Option<Millis>| {
         spans.push(Span { activity, label, start, end: end.unwrap_or(now).max(start) });
@@ -33,7 +37,8 @@ pub(crate) fn spans(resource: &Resource, now: Millis) -> Vec<Span> {
         let during = it.started_at..=it.ended_at.unwrap_or(Millis::MAX);
         let refused =
             || resource.attempts.iter().any(|tried| tried.fault().is_some() && during.contains(&tried.ended_at));
-        if it.connected_at.is_some() || it.connects() && it.ok != Some(true) && refused() {
+        let dialling = it.is_waiting() && it.target.is_some();
+        if it.connected_at.is_some() || dialling || it.connects() && it.ok != Some(true) && refused() {
             let end = it.connected_at.into_iter().chain(it.ended_at).min();
             add(Activity::Connecting, "connecting".to_owned(), it.started_at, end);
         }
