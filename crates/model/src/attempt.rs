@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::Millis;
+use crate::{Arg, Millis};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -54,7 +54,7 @@ pub struct Step {
     pub detail: String,
 }
 
-/// Why an attempt failed.
+/// Why an attempt failed. Terraform's errors say less than a probe sees, so any list or option may be empty.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[ts(export)]
@@ -63,19 +63,86 @@ pub enum Fault {
     Silent,
     Refused,
     Unreachable,
-    WrongProtocol,
+    WrongProtocol {
+        /// What the peer speaks instead, such as `HTTP`, where it was recognised.
+        speaks: Option<String>,
+    },
     /// Accepted the connection, then said nothing or closed it.
-    Stalled,
-    AlgorithmMismatch,
-    HostKeyMismatch,
-    AuthRejected,
-    MethodRefused,
-    TooManyKeys,
+    Stalled {
+        closed: bool,
+    },
+    AlgorithmMismatch {
+        /// `key exchange`, `host key`, `cipher` or `MAC`.
+        purpose: String,
+        client: Vec<String>,
+        server: Vec<String>,
+    },
+    HostKeyMismatch {
+        /// The type of key that Terraform negotiates.
+        negotiated: Option<String>,
+        /// The host does hold the pinned key, but presents another to Terraform.
+        has_pinned: bool,
+    },
+    AuthRejected {
+        /// The methods by which credentials were offered.
+        tried: Vec<String>,
+    },
+    MethodRefused {
+        allowed: Vec<String>,
+    },
+    TooManyKeys {
+        /// How many keys were offered before the server hung up.
+        offered: Option<usize>,
+    },
     ForwardingRefused,
-    ProxyRefused,
-    TlsFailed,
+    ProxyRefused {
+        wants_credentials: bool,
+    },
+    TlsFailed {
+        flaw: TlsFlaw,
+    },
     /// Nothing that the other variants describe; the message is all that is known.
     Other,
+}
+
+impl Fault {
+    /// Reads why a dial failed from the words of Go, OpenSSH or an operating system.
+    pub fn of_dial_error(text: &str) -> Option<(Stage, Self)> {
+        let text = text.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        if says(&["lookup ", "no such host", "not known", "name resolution", "no address associated", "not resolve"]) {
+            Some((Stage::Dns, Self::DnsFailed))
+        } else if says(&["connection refused", "actively refused"]) {
+            Some((Stage::Port, Self::Refused))
+        } else if says(&["unreachable", "no route to host", "host is down", "assign requested address"]) {
+            Some((Stage::Port, Self::Unreachable))
+        } else if says(&["i/o timeout", "timed out", "did not properly respond", "ttl expired"]) {
+            Some((Stage::Port, Self::Silent))
+        } else {
+            None
+        }
+    }
+
+    /// What a proxy's status, other than 200, says about itself or about the hop `beyond` it.
+    pub fn of_proxy_status(status: u16, beyond: Hop) -> (Hop, Stage, Self) {
+        match status {
+            504 => (beyond, Stage::Port, Self::Silent),
+            500 | 502 | 503 => (beyond, Stage::Port, Self::Unreachable),
+            _ => (Hop::Proxy, Stage::Login, Self::ProxyRefused { wants_credentials: matches!(status, 401 | 407) }),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+#[ts(export)]
+pub enum TlsFlaw {
+    Untrusted,
+    WrongName,
+    /// Expired, or not valid yet.
+    Dates,
+    /// The peer does not speak TLS.
+    Plain,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -107,6 +174,29 @@ pub struct Attempt {
     pub port: u16,
     pub steps: Vec<Step>,
     pub outcome: Outcome,
+}
+
+impl Hop {
+    /// The arguments that give this hop's host and port.
+    pub fn address(self) -> (Arg, Arg) {
+        match self {
+            Self::Proxy => (Arg::ProxyHost, Arg::ProxyPort),
+            Self::Bastion => (Arg::BastionHost, Arg::BastionPort),
+            Self::Target => (Arg::Host, Arg::Port),
+        }
+    }
+
+    /// The argument that plays, for this hop, the part that `arg` plays for the target's login.
+    pub fn own(self, arg: Arg) -> Arg {
+        match (self, arg) {
+            (Self::Bastion, Arg::User) => Arg::BastionUser,
+            (Self::Bastion, Arg::Password) => Arg::BastionPassword,
+            (Self::Bastion, Arg::PrivateKey) => Arg::BastionPrivateKey,
+            (Self::Bastion, Arg::Certificate) => Arg::BastionCertificate,
+            (Self::Bastion, Arg::HostKey) => Arg::BastionHostKey,
+            _ => arg,
+        }
+    }
 }
 
 impl Attempt {

@@ -16,7 +16,7 @@ mod target;
 pub mod time;
 mod timeline;
 
-pub use attempt::{Attempt, By, Fault, Hop, Outcome, Stage, Step};
+pub use attempt::{Attempt, By, Fault, Hop, Outcome, Stage, Step, TlsFlaw};
 pub use connection::{Arg, Connection, Lookup, Origin, Setting, Value};
 pub use event::{Action, Dependencies, Diagnostic, Event, Kind, Mode, OutputValue, Phase, RunInfo, Severity, Summary};
 pub use finding::{Code, Finding, Source, Verdict};
