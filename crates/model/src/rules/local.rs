@@ -1,0 +1,71 @@
+//! What this machine holds that bears on a connection. The default value knows nothing.
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Local {
+    /// The SHA-256 fingerprint of `private_key`, where that is known and set.
+    pub key: Option<Result<String, KeyFlaw>>,
+    /// The same for the key that goes to the bastion.
+    pub bastion_key: Option<Result<String, KeyFlaw>>,
+    pub agent: Agent,
+    pub ssh_config: Option<SshConfig>,
+    /// This version checks the bastion against `host_key`, whatever `bastion_host_key` says.
+    pub ignores_bastion_host_key: bool,
+    /// Terraform may run with another environment than the one that was inspected.
+    pub assumed: bool,
+}
+
+/// Why Terraform cannot use a private key. It prints as the rest of a sentence about the argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum KeyFlaw {
+    #[strum(to_string = "is a path, but Terraform wants the key's contents")]
+    Path,
+    #[strum(to_string = "is a public key, not the private one")]
+    PublicKey,
+    #[strum(to_string = "is an expression in quotes, so Terraform takes its text for the key")]
+    QuotedExpression,
+    #[strum(to_string = "has a passphrase, which Terraform cannot ask for")]
+    Passphrase,
+    #[strum(to_string = "is in PuTTY's format, which Terraform cannot read")]
+    Putty,
+    #[strum(to_string = "has lost its line breaks, or has something before its BEGIN or END marker")]
+    Mangled,
+    #[strum(to_string = "is not a private key that Terraform can read")]
+    NotAKey,
+}
+
+/// The agent behind `SSH_AUTH_SOCK`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Agent {
+    #[default]
+    Unknown,
+    /// The variable is not set.
+    Absent,
+    Dead {
+        socket: String,
+        error: String,
+    },
+    /// Its keys, in the order in which Terraform offers them.
+    Holds {
+        keys: Vec<AgentKey>,
+        /// `agent_identity` moved a key to the front.
+        preferred: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AgentKey {
+    pub fingerprint: String,
+    pub comment: String,
+}
+
+/// What the user's ssh configuration says of the target.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SshConfig {
+    pub file: String,
+    pub host_name: Option<String>,
+    pub port: Option<u16>,
+    /// `[user@]host[:port]`.
+    pub jump: Option<String>,
+    /// The command itself is not kept: it may hold a credential.
+    pub has_proxy_command: bool,
+}

@@ -1,0 +1,127 @@
+//! The errors of `ssh` and Ansible when a `local-exec` runs them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::host::given_to_ssh;
+use super::progress::Progress;
+use super::script::pattern;
+use crate::{Code, Fault, Finding, Hop, Verdict};
+
+const ANSIBLE: &str = "Failed to connect to the host via ssh";
+const WAIT: &str = "Unlike Terraform, ssh tries only once. If the machine was still booting, wait for it first.";
+
+/// The name ends at the last colon that a reason follows.
+static UNRESOLVED: LazyLock<Regex> = LazyLock::new(|| pattern("Could not resolve hostname (.*?): [A-Za-z]+ [a-z]"));
+static UNCONNECTED: LazyLock<Regex> = LazyLock::new(|| pattern("connect to host ([^ ]+) port ([0-9]+): ([A-Za-z ]+)"));
+static ANSIBLE_HOST: LazyLock<Regex> = LazyLock::new(|| pattern(r"fatal: \[(.*)\]: UNREACHABLE|^(.*) \| UNREACHABLE"));
+
+/// Errors that need no more than their own words: a phrase, and the finding's code, summary and advice.
+const PLAIN: [(&str, Code, &str, &str); 7] = [
+    (
+        "UNPROTECTED PRIVATE KEY FILE",
+        Code::PrivateKeyUnusable,
+        "ssh ignores the key file, because others can read it.",
+        "Make it private with chmod 600, or file_permission = \"0600\" where Terraform writes it.",
+    ),
+    (
+        "Too many authentication failures",
+        Code::TooManyAgentKeys,
+        "The host hangs up on ssh before the right key has had its turn.",
+        "Offer only that key.\n\n-i KEY -o IdentitiesOnly=yes",
+    ),
+    (
+        "Host key verification failed",
+        Code::HostKeyMismatch,
+        "ssh does not know the host's key, or knows another for this address.",
+        "Remove an old key with ssh-keygen -R, and tell ssh what to do with a new one.\n\n-o StrictHostKeyChecking=accept-new",
+    ),
+    (
+        "Unable to negotiate with",
+        Code::AlgorithmMismatch,
+        "ssh has no algorithm in common with the host.",
+        "Turn on, for ssh or for the server, one of those that the other offers.",
+    ),
+    (
+        "Permission denied (",
+        Code::AuthRejected,
+        "The host refuses the credentials that ssh offers.",
+        "The command does not use the connection block: give it the user and the key itself.",
+    ),
+    ("kex_exchange_identification", Code::HandshakeStalled, "The host accepts ssh's connection, then drops it.", WAIT),
+    ("during banner exchange", Code::HandshakeStalled, "The host accepts ssh's connection, then says nothing.", WAIT),
+];
+
+pub(super) fn finding(progress: &Progress) -> Option<Finding> {
+    let lines = printed(progress);
+    let ended = progress.failed;
+    let verdict = if ended { Verdict::Certain } else { Verdict::Transient };
+    // An error further up was got over, as in a loop that waits for the host. Ansible sums up after its errors.
+    let recent = lines.iter().rev().enumerate().filter(|(back, line)| *back < 2 || (ended && line.contains(ANSIBLE)));
+    let (line, finding) = recent.into_iter().find_map(|(_, line)| Some((line, read(line, verdict)?)))?;
+    let exposed = lines.iter().find(|line| finding.code == Code::AuthRejected && line.contains(PLAIN[0].0));
+    let (line, finding) = exposed.and_then(|line| Some((line, read(line, verdict)?))).unwrap_or((line, finding));
+    let said = line.split_once(ANSIBLE).map_or(line.as_str(), |(_, said)| said.trim_start_matches([':', ' ']));
+    Some(finding.evidence(said.split("\", \"").next().unwrap_or(said)))
+}
+
+/// What the command printed. The diagnostic holds more of it than the tail, and is not hidden for a sensitive command.
+fn printed(progress: &Progress) -> Vec<String> {
+    let detail = progress.diagnostic.and_then(|found| found.detail.rsplit_once("Output:"));
+    let quoted =
+        detail.iter().flat_map(|(_, text)| text.lines()).map(|line| strip_ansi_escapes::strip_str(line.trim()));
+    let quoted: Vec<_> = quoted.filter(|line| !line.is_empty()).collect();
+    // Terraform wraps a diagnostic for people, so a tail that has the error has it in better shape.
+    let tail = progress.output();
+    if quoted.is_empty() || tail.iter().any(|line| read(line, Verdict::Certain).is_some()) { tail } else { quoted }
+}
+
+fn read(line: &str, verdict: Verdict) -> Option<Finding> {
+    // No waiting mends a name.
+    let for_name = verdict.max(Verdict::Likely);
+    if let Some(found) = UNRESOLVED.captures(line) {
+        let unresolved = || {
+            Finding::new(
+                Code::DnsFailed,
+                verdict,
+                "ssh cannot resolve the host's name.",
+                "Check the name, or use the address.",
+            )
+        };
+        return Some(match &found[1] {
+            "" => Finding::new(
+                Code::HostEmpty,
+                for_name,
+                "The host that the command gives to ssh is empty.",
+                "Use an address that is set by then.",
+            ),
+            name => given_to_ssh(name, for_name).unwrap_or_else(|| unresolved().hop(Hop::Target)),
+        });
+    }
+    if line.contains("hostname contains invalid characters") {
+        let named = ANSIBLE_HOST
+            .captures(line)
+            .and_then(|found| given_to_ssh(found.get(1).or(found.get(2))?.as_str(), for_name));
+        let summary = "The host that the command gives to ssh has characters that no host name has.";
+        let advice = "Give ssh one bare name or address. Of a list, take one element.";
+        return named.or_else(|| Some(Finding::new(Code::HostMalformed, for_name, summary, advice)));
+    }
+    if let Some(found) = UNCONNECTED.captures(line) {
+        let (host, port) = (&found[1], &found[2]);
+        let (code, summary) = match Fault::of_dial_error(&found[3])?.1 {
+            Fault::Refused => (Code::PortRefused, format!("The host refuses ssh's connection on port {port}.")),
+            Fault::Silent => (Code::PortSilent, format!("The host does not answer ssh on port {port}.")),
+            _ => (Code::HostUnreachable, "ssh has no route to the host.".to_owned()),
+        };
+        let wait = format!("applywatch probe {} --wait 5m", crate::Endpoint::join(host, port.parse().ok()?));
+        return Some(Finding::new(code, verdict, summary, WAIT).paste(wait).hop(Hop::Target));
+    }
+    let &(_, code, summary, fix) = PLAIN.iter().find(|(phrase, ..)| line.contains(phrase))?;
+    // A plain "Permission denied (os error 13)" is not ssh's.
+    let methods = ["(publickey", "(password", "(gssapi", "(keyboard"];
+    (code != Code::AuthRejected || methods.iter().any(|method| line.contains(method))).then(|| Finding {
+        hop: (code != Code::PrivateKeyUnusable).then_some(Hop::Target),
+        ..Finding::new(code, verdict, summary, fix)
+    })
+}

@@ -1,0 +1,105 @@
+//! How far a provisioner has come, and how it ended.
+
+use super::Case;
+use crate::time::SECOND;
+use crate::{Attempt, By, Diagnostic, Fault, Outcome, Provisioner, Severity};
+
+/// Parts of the errors that Terraform gives only after it has logged in.
+const AFTER_LOGIN: [&str; 6] = [
+    "error executing ",
+    "Failed to upload script",
+    "Upload failed",
+    "Error starting script",
+    "exit status: ",
+    "Process exited with status",
+];
+/// The stream's times and Terraform's own clock can differ by this much.
+const SLACK: crate::Millis = SECOND / 2;
+
+pub(super) struct Progress<'a> {
+    pub provisioner: &'a Provisioner,
+    /// Its attempts, in the order in which they started.
+    pub attempts: Vec<&'a Attempt>,
+    pub diagnostic: Option<&'a Diagnostic>,
+    /// The diagnostic's text on one line, or nothing.
+    pub error: String,
+    pub connected: bool,
+    /// It has failed, and not because the user stopped the run.
+    pub failed: bool,
+    /// It failed because Terraform gave up connecting.
+    pub timed_out: bool,
+}
+
+impl<'a> Progress<'a> {
+    pub fn of(case: &Case<'a>) -> Option<Self> {
+        let provisioner = case.resource.provisioners.get(case.provisioner)?;
+        let attempts = attempts(case, provisioner);
+        let diagnostic = diagnostic(case, provisioner);
+        let words = diagnostic.iter().flat_map(|found| [&found.summary, &found.detail]);
+        let error = words.flat_map(|text| text.split_whitespace()).collect::<Vec<_>>().join(" ");
+        let says = |phrase: &str| provisioner.connects() && error.contains(phrase);
+        let connected = provisioner.connects()
+            && (provisioner.connected_at.is_some()
+                || provisioner.ok == Some(true)
+                || AFTER_LOGIN.into_iter().any(says)
+                || attempts.iter().any(|attempt| attempt.by == By::Terraform && attempt.outcome == Outcome::Connected));
+        let failed = provisioner.ok == Some(false) || diagnostic.is_some();
+        let lasted = provisioner.ended_at.unwrap_or(case.now) - provisioner.started_at;
+        let gave_up = match (diagnostic, case.connection.timeout()) {
+            (Some(_), _) if says("interrupted") => false,
+            (Some(_), _) => says("last error") || says("handshake failed") || Fault::of_dial_error(&error).is_some(),
+            (None, Some(timeout)) => lasted >= timeout - SLACK,
+            (None, None) => !case.interrupted && lasted >= SECOND,
+        };
+        let timed_out = provisioner.connects() && failed && !connected && gave_up;
+        let own_status = ["with status", "exit status"].iter().any(|phrase| error.contains(phrase));
+        let own_status = own_status && !error.contains("without exit status");
+        let interrupted = says("interrupted - ") || (case.interrupted && !timed_out && !own_status);
+        Some(Self { provisioner, attempts, diagnostic, error, connected, failed: failed && !interrupted, timed_out })
+    }
+
+    /// Whether it got as far as its command or upload.
+    pub fn ran(&self) -> bool {
+        self.connected || !self.provisioner.connects()
+    }
+
+    /// The last lines that the command printed, without Terraform's own and without colours.
+    pub fn output(&self) -> Vec<String> {
+        let lines = self.provisioner.tail.iter().rev().map(|(_, line)| line);
+        let own = lines.take_while(|line| *line != "Connected!" && !line.starts_with("Executing: ["));
+        let mut output: Vec<_> = own.map(|line| strip_ansi_escapes::strip_str(line).trim().to_owned()).collect();
+        output.reverse();
+        output
+    }
+}
+
+/// An error ends the resource, so only its last provisioner can have one.
+fn diagnostic<'a>(case: &Case<'a>, provisioner: &Provisioner) -> Option<&'a Diagnostic> {
+    let last = case.provisioner + 1 == case.resource.provisioners.len() && provisioner.ok != Some(true);
+    // Before Terraform 0.15 the summary was the error itself.
+    let is_provisioners = |found: &&Diagnostic| found.summary.contains("provisioner") || found.detail.is_empty();
+    let errors = case.resource.diagnostics.iter().filter(|found| last && found.severity == Severity::Error);
+    errors.into_iter().find(is_provisioners)
+}
+
+/// The attempts since the provisioner started, or since the `local-exec`s that led up to it did.
+fn attempts<'a>(case: &Case<'a>, provisioner: &Provisioner) -> Vec<&'a Attempt> {
+    let all = &case.resource.provisioners;
+    let endpoint = |of: &Provisioner| of.target.as_ref()?.endpoint().map(|found| (found.host, found.port));
+    let own = endpoint(provisioner);
+    let leads_up =
+        |other: &&Provisioner| !other.connects() && other.cycle == provisioner.cycle && endpoint(other) == own;
+    let from = all[..case.provisioner].iter().rev().take_while(leads_up).last().unwrap_or(provisioner).started_at;
+    let next = all.get(case.provisioner + 1).map(|next| next.started_at);
+    let belongs = |attempt: &&Attempt| {
+        let in_time = |limit: Option<crate::Millis>| limit.is_none_or(|limit| attempt.started_at < limit);
+        if attempt.by == By::Terraform {
+            return attempt.started_at >= provisioner.started_at && in_time(next);
+        }
+        let same_host = own.as_ref().is_none_or(|(host, port)| (host, *port) == (&attempt.host, attempt.port));
+        same_host && attempt.started_at >= from && in_time(provisioner.ended_at)
+    };
+    let mut attempts: Vec<_> = case.resource.attempts.iter().filter(belongs).collect();
+    attempts.sort_by_key(|attempt| attempt.started_at);
+    attempts
+}

@@ -1,0 +1,172 @@
+//! Faults on the way to an open port: names, routes, firewalls, proxies and bastions.
+
+use super::obstacle::Obstacle;
+use super::progress::Progress;
+use super::settings::is_set;
+use super::{Case, SshConfig};
+use crate::Verdict::{Certain, Likely, Transient};
+use crate::time::SECOND;
+use crate::{Arg, Code, Finding, Hop, Protocol};
+
+/// How long Terraform lets a direct dial last.
+const DIAL_LIMIT: crate::Millis = 15 * SECOND;
+
+pub(super) fn dns_failed(at: &Obstacle) -> Finding {
+    if at.disputed {
+        let advice =
+            "Terraform's built-in resolver misses names that only a VPN, mDNS or an NSS module knows. Use the address.";
+        return at.finding(Code::DnsFailed, Likely, "This machine resolves the name, but Terraform does not.", advice);
+    }
+    let advice =
+        "Check the spelling and the resolver. A new record takes time, and a miss is cached: use the address instead.";
+    at.finding(Code::DnsFailed, Transient, format!("{}'s name does not resolve.", at.subject()), advice)
+}
+
+pub(super) fn silent(at: &Obstacle) -> Finding {
+    let from = if is_behind_bastion(at) { "the bastion" } else { "this machine" };
+    let advice = format!(
+        "A booting machine is silent for a while. If it stays so, admit TCP port {} from {from} in its firewall, \
+         and check that the address is routed from there.",
+        at.port
+    );
+    port_finding(at, Code::PortSilent, format!("{} does not answer on port {}.", at.subject(), at.port), &advice)
+}
+
+pub(super) fn refused(at: &Obstacle) -> Finding {
+    let advice = "A booting machine refuses until its service starts. If it goes on, check that the service runs and listens on this port.";
+    port_finding(at, Code::PortRefused, format!("{} refuses connections on port {}.", at.subject(), at.port), advice)
+}
+
+/// A finding about a port, which points out a port that is probably not the one meant.
+fn port_finding(at: &Obstacle, code: Code, summary: String, advice: &str) -> Finding {
+    let connection = at.case.connection;
+    let own_port = connection.settings.contains_key(&Arg::BastionPort);
+    if at.hop == Hop::Bastion && connection.complete && !own_port && at.port != 22 {
+        let advice = "Without bastion_port, Terraform dials the bastion on the target's port. Give it its own.";
+        let finding = at.finding(code, Transient, summary, advice).source(connection.source_of(Arg::Port));
+        return finding
+            .evidence(format!("bastion_port is not set, so it inherits port = {}.", at.port))
+            .paste("bastion_port = 22");
+    }
+    if at.hop == Hop::Proxy && connection.complete && at.port == 0 {
+        return at.finding(code, Certain, summary, "proxy_port has no default. Set it.").paste("proxy_port = 3128");
+    }
+    if super::handshake::means_winrm(at) {
+        let finding = at.finding(code, Transient, summary, "The connection has WinRM's settings, but its type is SSH.");
+        return finding.paste("type = \"winrm\"");
+    }
+    at.finding(code, Transient, summary, advice)
+}
+
+fn is_behind_bastion(at: &Obstacle) -> bool {
+    at.hop == Hop::Target && is_set(at.case.connection, Arg::BastionHost)
+}
+
+pub(super) fn unreachable(at: &Obstacle) -> Finding {
+    let proxied = at.hop != Hop::Proxy && is_set(at.case.connection, Arg::ProxyHost);
+    let from = match (is_behind_bastion(at), proxied) {
+        (true, _) => "the bastion",
+        (false, true) => "the proxy",
+        (false, false) => "this machine",
+    };
+    let advice = if at.host.contains(':') {
+        format!("This is an IPv6 address: check that {from} has IPv6 connectivity, or use an IPv4 address.")
+    } else {
+        "A neighbour is unreachable until it has booted. Otherwise join its network or VPN, or use a bastion_host."
+            .to_owned()
+    };
+    at.finding(Code::HostUnreachable, Transient, format!("{} cannot be reached from {from}.", at.subject()), advice)
+}
+
+pub(super) fn forwarding_refused(at: &Obstacle) -> Finding {
+    let summary = format!("{} accepts the login, but will not forward to the target.", at.subject());
+    let advice = "Allow it in the bastion's sshd_config. Also check PermitOpen, and restrict or no-port-forwarding in authorized_keys.";
+    at.finding(Code::ForwardingRefused, Certain, summary, advice).paste("AllowTcpForwarding yes")
+}
+
+pub(super) fn proxy_refused(at: &Obstacle, wants_credentials: bool) -> Finding {
+    let finding =
+        |what: &str, advice| at.finding(Code::ProxyRefused, Certain, format!("{} {what}.", at.subject()), advice);
+    if at.stage == crate::Stage::Address {
+        finding("has a scheme that Terraform does not know", "Use http or socks5.")
+            .source(at.source_of(Arg::ProxyScheme))
+    } else if !wants_credentials {
+        finding(
+            "refuses to connect to this host and port",
+            "Allow them in the proxy. Many allow CONNECT only to port 443.",
+        )
+    } else if is_set(at.case.connection, Arg::ProxyUserName) {
+        finding("rejects the credentials", "Check proxy_user_name and proxy_user_password.")
+            .source(at.source_of(Arg::ProxyUserName))
+    } else {
+        finding("wants credentials", "Give them in the connection block.")
+            .paste("proxy_user_name     = var.proxy_user\nproxy_user_password = var.proxy_password")
+    }
+}
+
+/// What else explains a target that cannot be reached.
+pub(super) fn detours(at: &Obstacle) -> impl Iterator<Item = Finding> {
+    let other = at.case.other_address.map(|(attribute, address)| {
+        let summary = format!("The host does not answer, but the resource's {attribute} does.");
+        at.finding(Code::OtherAddressAnswers, Likely, summary, "Connect to the address that answers.")
+            .evidence(format!("{address} answers on port {}. No credentials were sent to it.", at.port))
+            .paste(format!("host = self.{attribute}"))
+    });
+    let config = at.case.local.ssh_config.as_ref().and_then(|config| ssh_config_ignored(at, config));
+    [other, config].into_iter().flatten()
+}
+
+fn ssh_config_ignored(at: &Obstacle, config: &SshConfig) -> Option<Finding> {
+    let connection = at.case.connection;
+    let direct = !is_set(connection, Arg::BastionHost) && !is_set(connection, Arg::ProxyHost);
+    let mut ignored = Vec::new();
+    if let Some(name) = config.host_name.as_ref() {
+        ignored.push((format!("HostName {name}"), format!("host = {name:?}")));
+    }
+    if let Some(port) = config.port.filter(|&port| port != at.port && !is_set(connection, Arg::Port)) {
+        ignored.push((format!("Port {port}"), format!("port = {port}")));
+    }
+    if let Some(jump) = config.jump.as_ref().filter(|_| direct) {
+        ignored.push((format!("ProxyJump {jump}"), bastion_lines(jump)));
+    } else if config.has_proxy_command && direct {
+        ignored.push((
+            "a ProxyCommand".to_owned(),
+            "# Terraform runs no command: use bastion_host or proxy_host".to_owned(),
+        ));
+    }
+    let (said, lines): (Vec<_>, Vec<_>) = ignored.into_iter().unzip();
+    let summary = "Your ssh config changes how this host is reached, but Terraform never reads it.";
+    let finding = at.finding(Code::SshConfigIgnored, Likely, summary, "Say the same in the connection block.");
+    // Nothing has shown that ssh would get through.
+    let finding =
+        Finding { verdict: Likely, ..finding.evidence(format!("{} has {}.", config.file, said.join(" and "))) };
+    (!said.is_empty() && connection.protocol() == Protocol::Ssh).then(|| finding.paste(lines.join("\n")))
+}
+
+/// Terraform's arguments for the last of `[user@]host[:port],...`.
+fn bastion_lines(jump: &str) -> String {
+    let last = jump.rsplit(',').next().unwrap_or(jump).trim_start_matches("ssh://");
+    let (user, address) = last.rsplit_once('@').map_or((None, last), |(user, address)| (Some(user), address));
+    let split = address.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    let (host, port) = split.unwrap_or((address, "22"));
+    let user = user.map(|user| format!("\nbastion_user = {user:?}")).unwrap_or_default();
+    format!("bastion_host = {host:?}\nbastion_port = {port}{user}")
+}
+
+/// Terraform gave up with its first attempt still under way, and nothing else was seen.
+pub(super) fn unanswered(case: &Case, progress: &Progress) -> Option<Finding> {
+    if !progress.error.contains("<nil>") {
+        return None;
+    }
+    let direct = !is_set(case.connection, Arg::BastionHost) && !is_set(case.connection, Arg::ProxyHost);
+    let (code, summary) = if direct && case.connection.timeout().is_some_and(|timeout| timeout > DIAL_LIMIT) {
+        (Code::HandshakeStalled, "The host accepted the connection, then said nothing.")
+    } else {
+        (Code::PortSilent, "Terraform's first attempt was never answered.")
+    };
+    let finding =
+        Finding::new(code, Likely, summary, "Run applywatch probe on the host to see how far a connection gets.");
+    let finding =
+        finding.evidence("Terraform ran out of time before any attempt had ended, so it has no error to give.");
+    Some(finding.hop(Hop::Target).source(case.connection.source_of(Arg::Host)))
+}
