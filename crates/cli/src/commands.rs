@@ -30,7 +30,7 @@ pub async fn run(command: Command) -> anyhow::Result<i32> {
         Command::Probe(options) => return probe::run(&options).await,
         Command::Reprobe { run, address, json } => {
             let (history, id) = find(&run).await?;
-            return probe::show(&monitor::reprobe(&history, &id, &address).await?, json);
+            return probe::show(&monitor::reprobe(&history, &id, &address, &monitor::environment()).await?, json);
         }
         Command::Load { file } => print(&(monitor::load(&history().await?, &file).await?.join("\n") + "\n"))?,
         Command::Runs { text, limit, json } => {

@@ -18,7 +18,7 @@ use crate::{Error, error::io};
 
 /// `args` are Terraform's `-var` and `-var-file` arguments. The result is a run of planned resources.
 pub async fn check(dir: &Path, plan: Option<&Path>, args: &[String]) -> Result<Run, Error> {
-    let call = Call::in_folder(dir, &[&["plan".to_owned()], args].concat())?;
+    let call = Call::in_folder(dir, &[&["plan".to_owned()], args].concat(), crate::environment())?;
     let read = |path: &Path| {
         Plan::read(path).map_err(|error| Error::Plan(format!("cannot check {}: {error}", path.display())))
     };

@@ -8,11 +8,11 @@ use applywatch_model::{
 };
 use applywatch_probe::{Environment, Login, climb};
 
-use crate::Error;
 use crate::project::{Call, Knowledge, Project};
+use crate::{Env, Error};
 
 /// Records the attempt in the run, and returns it.
-pub async fn reprobe(history: &History, id: &str, address: &str) -> Result<Attempt, Error> {
+pub async fn reprobe(history: &History, id: &str, address: &str, env: &Env) -> Result<Attempt, Error> {
     let run = history.run(id).await?;
     let missing = || Error::NoSuchResource { run: id.to_owned(), address: address.to_owned() };
     let resource = run.resources.get(address).ok_or_else(missing)?;
@@ -24,9 +24,9 @@ pub async fn reprobe(history: &History, id: &str, address: &str) -> Result<Attem
     }
 
     let mut redactor = Redactor::default();
-    let mut environment = Environment::from_vars(&crate::environment());
+    let mut environment = Environment::from_vars(env);
     environment.tool.clone_from(&run.tool);
-    if let Some(mut knowledge) = reopen(&run).await {
+    if let Some(mut knowledge) = reopen(&run, env).await {
         if let Some(fresh) = configured(&mut knowledge, resource) {
             refresh(&mut connection, &fresh);
         }
@@ -63,10 +63,9 @@ pub async fn reprobe(history: &History, id: &str, address: &str) -> Result<Attem
 }
 
 /// The run's project as it is now. Values given with `-var` were not recorded, so they stay hidden.
-async fn reopen(run: &Run) -> Option<Knowledge> {
+async fn reopen(run: &Run, env: &Env) -> Option<Knowledge> {
     let args = run.info.command.iter().skip(1).filter(|arg| !arg.starts_with("-chdir")).cloned().collect::<Vec<_>>();
-    let mut call = Call::in_folder(Path::new(run.info.dir.as_ref()?), &args).ok()?;
-    let env = call.env.clone();
+    let mut call = Call::in_folder(Path::new(run.info.dir.as_ref()?), &args, env.clone()).ok()?;
     call.assignments
         .retain(|it| !matches!(it, Assignment::Value { name, .. } if env.contains_key(&format!("TF_VAR_{name}"))));
     for assignment in &mut call.assignments {

@@ -66,7 +66,8 @@ pub fn drain() {
 }
 
 fn origin(request: &Watch, modified_at: Option<applywatch_model::Millis>) -> Result<Origin, Error> {
-    let call = Call::in_folder(request.dir.as_deref().unwrap_or(Path::new(".")), &["apply".to_owned()])?;
+    let call =
+        Call::in_folder(request.dir.as_deref().unwrap_or(Path::new(".")), &["apply".to_owned()], crate::environment())?;
     Ok(Origin::Live { call: Box::new(call), piped_here: request.dir.is_none() && request.file.is_none(), modified_at })
 }
 

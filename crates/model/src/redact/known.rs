@@ -34,6 +34,12 @@ fn hash(salt: &str, text: &str) -> u64 {
 /// The ways in which a value turns up: whole, a line at a time, and escaped as Terraform quotes a command.
 fn spellings(secret: &str) -> Vec<String> {
     let secret = secret.trim();
+    // A key's path given in place of the key is a fault to name, not a secret.
+    if !secret.contains('\n')
+        && (["~/", "./", "../"].iter().any(|start| secret.starts_with(start)) || secret.contains("/.ssh/"))
+    {
+        return Vec::new();
+    }
     let lines = secret.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE && !line.starts_with("-----"));
     let plain =
         lines.chain([secret]).filter(|text| text.len() >= SHORTEST && !matches!(*text, "true" | "false" | "null"));

@@ -6,7 +6,8 @@ use applywatch_model::{Attempt, By, Fault, Hop, Millis, Outcome, Stage};
 
 use super::session::{Progress, Session};
 
-const WINDOW: Millis = 30 * SECOND;
+/// A second longer than the rule's, since its clock and ours do not tick together.
+const WINDOW: Millis = 31 * SECOND;
 const LIMIT: usize = 5;
 
 /// The first machine on the way to one or more targets.
@@ -99,7 +100,7 @@ mod tests {
         let session = Session::new(Owner::Provisioner { resource: 0, index: 0 }, Progress::Waiting, 0);
         let room =
             |second: Millis| Host::default().has_room(second * SECOND, &expected(&session, second * SECOND, true));
-        assert_eq!((0..60).find(|&second| room(second)), Some(31));
+        assert_eq!((0..60).find(|&second| room(second)), Some(32));
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod budget;
 mod outcomes;
 mod probing;
 mod review;
+mod schedule;
 mod session;
 mod sessions;
 mod silence;

@@ -44,13 +44,12 @@ impl Call {
         Self { program, invocation: Arc::new(invocation), env, cwd: cwd.to_owned(), dir, assignments, assumed: false }
     }
 
-    /// A call in a folder that the user named, with our own environment.
-    pub fn in_folder(dir: &Path, args: &[String]) -> Result<Self, Error> {
+    /// A call in a folder that the user named.
+    pub fn in_folder(dir: &Path, args: &[String], env: Env) -> Result<Self, Error> {
         let dir = dir.canonicalize().map_err(io("open the folder", dir))?;
         if !dir.is_dir() {
             return Err(Error::NotAFolder(dir));
         }
-        let env = crate::environment();
         Ok(Self::new(crate::find_terraform(&env).unwrap_or_else(|_| "terraform".into()), args, env, &dir))
     }
 
