@@ -33,6 +33,7 @@ mod sshd;
 mod terminal;
 mod tool;
 mod wait;
+mod window;
 
 pub use firewall::Port;
 pub use gate::{gate, gated};
@@ -44,8 +45,9 @@ pub use lab::{Lab, USERS};
 pub use nix::sys::signal::Signal;
 pub use project::{APPLY, Project};
 pub use report::Report;
-pub use seal::sealed;
+pub use seal::{entered, reenter, sealed};
 pub use sshd::Sshd;
 pub use terminal::Terminal;
 pub use tool::{Tool, plugin_dir};
 pub use wait::{eventually, wait_until};
+pub use window::{Stroke, Window, xdotool};
