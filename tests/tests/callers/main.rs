@@ -1,0 +1,9 @@
+//! applywatch stands in for `terraform`, for the programs and set-ups that really call it.
+
+mod ansible;
+mod ci;
+mod remote;
+mod settings;
+mod stand_in;
+mod terragrunt;
+mod waiting;

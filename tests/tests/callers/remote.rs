@@ -1,0 +1,79 @@
+//! State that lives in a backend, and provisioners that run on another machine.
+
+use applywatch_tests::{APPLY, Launch, Port, Tool, connection, gate, provisioned, sealed};
+
+const BACKEND: &str = r#"terraform {
+  backend "s3" {
+    bucket                      = "states"
+    key                         = "site"
+    region                      = "us-east-1"
+    endpoints                   = { s3 = "http://127.0.0.1:5000" }
+    use_path_style              = true
+    use_lockfile                = true
+    skip_credentials_validation = true
+    skip_metadata_api_check     = true
+    skip_requesting_account_id  = true
+  }
+}
+resource "terraform_data" "address" { input = file("address") }
+"#;
+
+#[test]
+fn state_in_s3_is_pulled_sparingly() {
+    sealed(|lab| {
+        let moto =
+            lab.command(Tool::Python.path()).args(["-m", "moto.server", "-H", "127.0.0.1", "-p", "5000"]).start();
+        let host = lab.host("web");
+        host.set_port(22, Port::Drop);
+        lab.await_listener(5000);
+        let create = "import urllib.request as r; r.urlopen(r.Request('http://127.0.0.1:5000/states', method='PUT'))";
+        lab.command(Tool::Python.path()).args(["-c", create]).run().success();
+        let project = lab.project("site", BACKEND).env("AWS_ACCESS_KEY_ID", "lab").env("AWS_SECRET_ACCESS_KEY", "lab");
+        project.write("address", &host.ip);
+        project.init();
+        project.terraform(APPLY).run().success();
+
+        // From here on only the state has the address. The gate keeps Terraform from dialling it.
+        project.write(
+            "main.tf",
+            BACKEND.replace(r#"{ input = file("address") }"#, "{\nlifecycle { ignore_changes = all }\n}"),
+        );
+        let web = format!(
+            "resource \"terraform_data\" \"web\" {{\n{}\n{}\nprovisioner \"remote-exec\" {{ inline = [\"true\"] }}\n}}",
+            connection("${terraform_data.address.output}", &[]),
+            gate("held")
+        );
+        project.write("web.tf", web);
+        let reads = || moto.stderr().matches("GET /states/site?").count();
+        let before = reads();
+        let apply = project.applywatch(APPLY).start();
+        let live =
+            project.await_report("the probe", |report| report.finding("terraform_data.web", "port_silent").is_some());
+        assert_eq!(live.target("terraform_data.web"), Some(format!("root@{}:22", host.ip)));
+        host.sshd().start();
+        host.set_port(22, Port::Open);
+        project.open_gate("held");
+        apply.wait().success();
+        assert!((1..=8).contains(&(reads() - before)), "{}", moto.stderr());
+    });
+}
+
+/// No remote runner can be installed here, so the log is a local run's, under the line that a remote one begins with.
+#[test]
+fn remote_execution_is_said_and_not_probed() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        let project = lab.project("site", &provisioned("web", &host.ip, &[("timeout", "\"1s\"")]));
+        let local = project.terraform(APPLY).run().code(1);
+        let before = host.connections(22);
+
+        let mut watch = project.applywatch(&["watch", "-"]).start();
+        watch.send("Running apply in HCP Terraform. Output will stream here. Pressing Ctrl-C\n");
+        watch.send(&local.stdout);
+        let live = project.await_report("the target", |report| report.target("terraform_data.web").is_some());
+        assert_eq!(live["remote"], true);
+        watch.send(&local.stderr);
+        watch.wait().complains("remote");
+        assert_eq!(host.connections(22), before);
+    });
+}

@@ -1,0 +1,173 @@
+//! Secrets planted everywhere that users keep them reach nothing that applywatch keeps or shows.
+
+use std::fs;
+
+use applywatch_tests::{APPLY, Key, Lab, Launch, Project, Tool, connection, gate, provisioned, sealed};
+
+use crate::aftermath::{assert_no_spool, await_terraform, events};
+
+/// Every planted secret starts with this.
+const MARK: &str = "hunter2";
+
+const MAIN: &str = r#"
+variable "from_flag" { sensitive = true }
+variable "from_file" { sensitive = true }
+variable "from_environment" { sensitive = true }
+variable "db_password" {}
+variable "unmarked" {}
+
+resource "terraform_data" "holder" {
+  input = { token = var.from_flag, other = var.unmarked }
+}
+resource "terraform_data" "failing" {
+  provisioner "local-exec" {
+    command = "deploy --key ${var.from_file} ${var.from_flag} ${var.from_environment}"
+  }
+}
+resource "terraform_data" "talkative" {
+  provisioner "local-exec" {
+    command = "echo ${var.db_password} $TF_VAR_from_environment $AWS_SECRET_ACCESS_KEY; cat terraform.tfvars; exit 1"
+  }
+}
+output "token" {
+  value     = "${terraform_data.holder.output.token}-derived"
+  sensitive = true
+}
+"#;
+
+const VARIABLES: [&str; 3] =
+    ["-var=from_flag=hunter2-flag", "-var=db_password=hunter2-named", "-var=unmarked=hunter2-unmarked"];
+
+fn planted(lab: &Lab, name: &str, more: &str) -> Project {
+    let project = lab.project(name, &format!("{MAIN}{more}"));
+    project.write("terraform.tfvars", "from_file = \"hunter2-file\"\n");
+    project.env("TF_VAR_from_environment", "hunter2-environment").env("AWS_SECRET_ACCESS_KEY", "hunter2-aws-key")
+}
+
+/// Looks in each report, each stored event, an export read back on another machine, and the bytes on disk.
+#[track_caller]
+fn assert_kept_nowhere(lab: &Lab, project: &Project, secrets: &[&str]) {
+    let mut places = Vec::new();
+    for format in ["text", "json", "markdown", "html", "trace"] {
+        places.push((format, project.applywatch(&["report", "last", "--format", format]).run().success().stdout));
+    }
+    places.push(("runs", project.applywatch(&["runs", "--json"]).run().success().stdout));
+    let mut elsewhere = project.clone();
+    elsewhere.home = project.home.with_extension("elsewhere");
+    project.applywatch(&["export", "last", "exported"]).run().success();
+    elsewhere.applywatch(&["load", "exported"]).run().success();
+    for (place, holder) in [("history", project), ("export", &elsewhere)] {
+        places.extend(events(holder, "last").iter().map(|event| (place, serde_json::to_string(event).unwrap())));
+    }
+    for secret in secrets {
+        for (place, text) in &places {
+            assert!(!text.contains(secret), "{secret} is in {place}: {text}");
+        }
+        let on_disk = lab.command("grep").args(["-rlF", "-e", secret]).arg(&project.home).arg(lab.path("tmp")).run();
+        assert_eq!(on_disk.stdout, "", "{secret} is on disk");
+    }
+    assert_no_spool(project);
+}
+
+#[test]
+fn variables_environment_and_failing_commands() {
+    sealed(|lab| {
+        for (name, tool) in [("terraform", Tool::Terraform), ("tofu", Tool::Tofu)] {
+            let project = planted(lab, name, "").using(tool);
+            let apply = project.applywatch(APPLY).args(VARIABLES).run().code(1).complains("local-exec provisioner");
+            assert!(!apply.to_string().split_once('\n').unwrap().1.contains(MARK), "{apply}");
+            assert_kept_nowhere(lab, &project, &[MARK]);
+        }
+    });
+}
+
+#[test]
+fn an_approved_plan_and_the_users_own_debug_log() {
+    sealed(|lab| {
+        let project = planted(lab, "site", "").env("TF_LOG", "debug");
+        let mut apply = project.applywatch(&["apply", "-no-color"]).args(VARIABLES).start();
+        apply.send("yes\n");
+        apply.wait().code(1).complains("local-exec provisioner");
+        assert_kept_nowhere(lab, &project, &[MARK]);
+    });
+}
+
+#[test]
+fn a_record_finished_after_a_kill() {
+    sealed(|lab| {
+        let held = format!(
+            r#"resource "terraform_data" "late" {{
+              {}
+              provisioner "local-exec" {{ command = "echo ${{var.db_password}} $AWS_SECRET_ACCESS_KEY" }}
+            }}"#,
+            gate("held")
+        );
+        let project = planted(lab, "site", &held);
+        let apply = project.applywatch(APPLY).args(VARIABLES).start();
+        project.await_report("the gate", |report| report.reached("terraform_data.late", "created"));
+        let mode = lab.command("stat").arg("--format=%a").arg(project.home.join("spool")).run().success();
+        assert_eq!(mode.stdout, "700\n");
+        apply.stop();
+        project.open_gate("held");
+        await_terraform(&project);
+        let mut stranger = lab.project("stranger", "");
+        stranger.home.clone_from(&project.home);
+        assert_eq!(stranger.report()["status"], "failed");
+        assert_kept_nowhere(lab, &stranger, &[MARK]);
+    });
+}
+
+#[test]
+fn connection_credentials_and_a_key_that_terraform_quotes() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        host.sshd().start();
+        let (password, whole) = (format!("{:?}", lab.password), Key::generate("whole", &["-t", "ed25519"]).private());
+        let broken = whole.replace("-----END", "----END");
+        let main = [
+            provisioned("by_key", &host.ip, &[]),
+            provisioned("by_password", &host.ip, &[("private_key", "null"), ("password", &password)]),
+            provisioned("refused", &host.ip, &[("password", "\"hunter2-x\""), ("port", "9"), ("timeout", "\"1s\"")]),
+            provisioned("broken", &host.ip, &[("private_key", "file(\"broken\")"), ("certificate", "\"any\"")]),
+        ];
+        let project = lab.project("site", &main.concat());
+        project.write("broken", &broken);
+        let body = |key: &str| key.lines().nth(4).unwrap().to_owned();
+        let (quoted, good) = (body(&broken), body(&lab.key.private()));
+
+        project.terraform(APPLY).run().code(1).complains(&quoted);
+        fs::remove_file(project.dir.join("terraform.tfstate")).unwrap();
+        let apply = project.applywatch(APPLY).run().code(1).says("provisioned by_password");
+        project.applywatch(&["reprobe", "last", "terraform_data.by_password"]).run().success();
+
+        let secrets = [MARK, &lab.password, &quoted, &good];
+        assert!(!secrets.iter().any(|secret| apply.to_string().contains(secret)), "{apply}");
+        assert_kept_nowhere(lab, &project, &secrets);
+    });
+}
+
+#[test]
+fn a_reprobe_sends_no_password_to_a_changed_host() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        let password = format!("{:?}", lab.password);
+        let main = format!(
+            r#"resource "terraform_data" "web" {{
+              {}
+              provisioner "remote-exec" {{ inline = ["exit 1"] }}
+            }}"#,
+            connection(&host.ip, &[("private_key", "null"), ("password", &password)])
+        );
+        let project = lab.project("site", &main);
+        let original = host.sshd().start();
+        project.applywatch(APPLY).run().code(1);
+        original.stop();
+
+        let stranger = host.sshd().host_key(&Key::generate("stranger", &["-t", "ed25519"])).start();
+        project.applywatch(&["reprobe", "last", "terraform_data.web"]).run();
+        stranger.await_output("Connection from");
+        project.applywatch(&["reprobe", "last", "terraform_data.web"]).run();
+        let log = stranger.stop().stderr;
+        assert!(!log.contains("password") && !log.contains("keyboard-interactive"), "{log}");
+    });
+}

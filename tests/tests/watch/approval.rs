@@ -1,0 +1,73 @@
+//! Without `-auto-approve`, the user sees Terraform's own diff and decides.
+
+use applywatch_tests::{Finished, Lab, Launch, Project, Signal, Tool, provisioned, sealed};
+
+const QUESTION: &str = "Enter a value";
+
+fn answer(project: &Project, operation: &str, reply: &str) -> Finished {
+    let mut job = project.applywatch(&[operation, "-no-color"]).start();
+    job.await_output(QUESTION);
+    job.send(reply);
+    job.wait()
+}
+
+fn only_yes_applies(lab: &Lab, tool: Tool) {
+    let project = lab.project("site", r#"resource "terraform_data" "one" { input = "text" }"#).using(tool);
+    for refusal in ["no\n", "y\n", ""] {
+        answer(&project, "apply", refusal).code(1).says("# terraform_data.one will be created");
+        assert!(!project.report().reached("terraform_data.one", "started"));
+    }
+    answer(&project, "apply", "yes\n").success().says("Apply complete! Resources: 1 added");
+    assert_eq!(project.state(), ["terraform_data.one"]);
+    assert_eq!(project.report().milestones("terraform_data.one"), ["started", "created", "completed"]);
+
+    let unchanged = project.applywatch(&["apply", "-no-color"]).run().success().says("No changes");
+    assert!(!unchanged.stdout.contains(QUESTION), "{unchanged}");
+
+    answer(&project, "destroy", "yes\n").success().says("will be destroyed").says("1 destroyed");
+    assert!(project.state().is_empty());
+    assert_eq!(project.runs().len(), 6, "a plan and its apply are one run");
+}
+
+#[test]
+fn only_yes_applies_under_terraform() {
+    sealed(|lab| only_yes_applies(lab, Tool::Terraform));
+}
+
+#[test]
+fn only_yes_applies_under_opentofu() {
+    sealed(|lab| only_yes_applies(lab, Tool::Tofu));
+}
+
+#[test]
+fn what_the_configuration_proves_is_said_before_the_question() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        let project = lab.project("site", &provisioned("web", &host.ip, &[("private_key", "\"~/.ssh/id_ed25519\"")]));
+        let mut apply = project.shell("exec applywatch apply -no-color 2>&1").start();
+        apply.await_output(QUESTION);
+        let screen = apply.stdout();
+        assert!(screen.split(QUESTION).next().unwrap().contains("private_key_unusable"), "{screen}");
+        assert!(apply.is_running());
+        apply.signal_group(Signal::SIGINT);
+        project.await_report("the end of the run", |report| report["status"] != "running");
+        apply.wait().code(1);
+        assert_eq!(host.connections(22), 0);
+    });
+}
+
+#[test]
+fn a_terminal_shows_the_question_and_live_progress() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        let project = lab.project("site", &provisioned("web", &host.ip, &[]));
+        let terminal = project.terminal();
+        terminal.enter("applywatch apply; echo status $?");
+        terminal.await_text(QUESTION);
+        terminal.enter("yes");
+        terminal.await_text("port_refused");
+        host.sshd().start();
+        let screen = terminal.await_text("status 0");
+        assert!(screen.contains("provisioned web") && screen.contains("Apply complete!"), "{screen}");
+    });
+}

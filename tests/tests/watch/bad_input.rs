@@ -1,0 +1,64 @@
+//! A mistake gets one line that names it, and status 2.
+
+use std::process::Command;
+
+use applywatch_tests::{APPLY, Launch, sealed};
+
+#[track_caller]
+fn assert_refused(command: &mut Command, naming: &str) {
+    let refusal = command.run().code(2).complains(naming);
+    assert!(refusal.stdout.is_empty() && refusal.stderr.lines().count() == 1, "{refusal}");
+}
+
+#[test]
+fn a_missing_thing_is_named() {
+    sealed(|lab| {
+        let project = lab.project("site", r#"resource "terraform_data" "one" {}"#);
+        assert_refused(&mut project.applywatch(&["report", "last"]), "run");
+        assert_refused(project.applywatch(APPLY).env("APPLYWATCH_TERRAFORM", "/no/terraform"), "/no/terraform");
+        assert_refused(project.applywatch(APPLY).env_remove("APPLYWATCH_TERRAFORM").env("PATH", "/no"), "PATH");
+        project.applywatch(APPLY).run().success();
+        project.write("empty.log", "");
+        for (arguments, naming) in [
+            (&["report", "zzzz"][..], "zzzz"),
+            (&["forget", "zzzz"], "zzzz"),
+            (&["reprobe", "last", "terraform_data.two"], "terraform_data.two"),
+            (&["reprobe", "last", "terraform_data.one"], "terraform_data.one"),
+            (&["load", "absent.log"], "absent.log"),
+            (&["load", "empty.log"], "empty.log"),
+            (&["load", "terraform.tfstate"], "state file"),
+            (&["load", "/run"], "/run"),
+            (&["watch", "absent/apply.log"], "absent"),
+            (&["watch", "-", "--dir", "absent"], "absent"),
+            (&["check", "absent.tfplan"], "absent.tfplan"),
+            (&["check", "--dir", "absent"], "absent"),
+            (&["export", "last", "absent/run.applywatch"], "absent"),
+            (&["open"], "display"),
+        ] {
+            assert_refused(&mut project.applywatch(arguments), naming);
+        }
+        assert_eq!(project.runs().len(), 1);
+    });
+}
+
+#[test]
+fn an_unusable_data_folder_stops_a_query_but_not_an_apply() {
+    sealed(|lab| {
+        let mut project = lab.project("site", r#"resource "terraform_data" "one" {}"#);
+        project.home = project.write("a-file", "").join("history");
+        assert_refused(&mut project.applywatch(&["runs"]), "a-file");
+        project.applywatch(APPLY).run().success().says("1 added").complains("a-file");
+        assert_eq!(project.state(), ["terraform_data.one"]);
+    });
+}
+
+#[test]
+fn terraforms_own_refusals_come_through() {
+    sealed(|lab| {
+        let project = lab.project("site", "resource \"terraform_data\" \"one\" {\n  input = var.absent\n}\n");
+        project.applywatch(APPLY).run().code(1).complains("undeclared input variable").complains("main.tf");
+        assert_eq!(project.report()["status"], "failed");
+        project.applywatch(APPLY).arg("-no-such-flag").run().code(1).complains("no-such-flag");
+        project.applywatch(&["apply", "absent.tfplan"]).run().code(1).complains("absent.tfplan");
+    });
+}

@@ -1,0 +1,117 @@
+//! Following a Terraform that someone else started, through a file or a pipe.
+
+use applywatch_tests::{Launch, Port, Signal, connection, gated, provisioned, sealed};
+
+const WEB: &str = "terraform_data.web";
+
+#[test]
+fn a_file_is_followed_from_before_it_exists_and_through_truncation() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        let project = lab.project("site", &provisioned("web", &host.ip, &[("port", "2200")]));
+        let mut watch = project.applywatch(&["watch", "apply.log"]).start();
+        watch.await_output("apply.log");
+
+        let apply = project.shell("terraform apply -auto-approve -json > apply.log").start();
+        let live = project.await_report("the refusal", |report| report.finding(WEB, "port_refused").is_some());
+        assert_eq!(live.target(WEB), Some(format!("root@{}:2200", host.ip)));
+        host.sshd().port(2200).start();
+        apply.wait().success();
+        let first = project.await_report("the first run's end", |report| report["status"] == "succeeded");
+
+        project.shell("terraform destroy -auto-approve -json > apply.log").run().success();
+        let second = project.await_report("the second run's end", |report| {
+            report["id"] != first["id"] && report["status"] == "succeeded"
+        });
+        assert_eq!(second.milestones(WEB), ["started", "completed"]);
+        assert!(watch.is_running());
+        watch.signal(Signal::SIGINT);
+        watch.wait();
+        assert_eq!(project.runs().len(), 2);
+    });
+}
+
+#[test]
+fn a_pipe_is_enough_to_find_the_target_of_a_file_provisioner() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        host.sshd().port(2200).start();
+        host.set_port(2200, Port::Drop);
+        // Only the provider knows `self.id`, so the host can come from nowhere but Terraform's sockets.
+        let unknowable = format!(r#"self.id == "" ? "" : "{}""#, host.ip);
+        let main = format!(
+            r#"resource "terraform_data" "web" {{
+              {}
+              provisioner "file" {{
+                content     = "text"
+                destination = "/tmp/file"
+              }}
+            }}"#,
+            connection("", &[("host", &unknowable), ("port", "2200")])
+        );
+        let project = lab.project("site", &main);
+        let pipe = project.shell("set -o pipefail; terraform apply -auto-approve -json | applywatch watch -").start();
+        let live = project.await_report("the silent port", |report| report.finding(WEB, "port_silent").is_some());
+        assert_eq!(live.target(WEB), Some(format!("root@{}:2200", host.ip)));
+        host.set_port(2200, Port::Open);
+        pipe.wait().success();
+        assert_eq!(project.report()["status"], "succeeded");
+    });
+}
+
+#[test]
+fn a_pipe_is_read_to_its_end_after_an_interrupt() {
+    sealed(|lab| {
+        let project = lab.project("site", &gated("held"));
+        let line = "trap : INT; terraform apply -auto-approve -json | applywatch watch -; echo ended ${PIPESTATUS[0]}";
+        let pipe = project.shell(line).start();
+        project.await_gate("held");
+        project.await_report("the resource", |report| report.reached("terraform_data.held", "created"));
+        pipe.signal_group(Signal::SIGINT);
+        // Status 141 would mean that Terraform lost its reader, and with it the state.
+        pipe.wait().says("ended 1\n");
+        assert_eq!(project.state(), ["terraform_data.held"]);
+        assert_eq!(project.report()["status"], "interrupted");
+    });
+}
+
+#[test]
+fn lines_that_are_not_terraforms_are_kept_and_never_fatal() {
+    sealed(|lab| {
+        let project = lab.project("site", r#"resource "terraform_data" "one" {}"#);
+        let stream = project.terraform(&["apply", "-auto-approve", "-json"]).run().success().stdout;
+        let strays: [&[u8]; 6] = [
+            b"make: entering a folder",
+            br#"{"@message":"news from the future","type":"not_invented_yet"}"#,
+            br#"{"type":"apply_start","hook":17}"#,
+            br#"{"cut": "#,
+            b"\xff\xfe\x00 binary",
+            b"",
+        ];
+        let mut watch = project.applywatch(&["watch", "-"]).start();
+        for (line, stray) in stream.lines().zip(strays.iter().cycle()) {
+            watch.send([line.as_bytes(), b"\n", stray, b"\n"].concat());
+        }
+        watch.wait().success();
+        let report = project.report();
+        assert_eq!(report["status"], "succeeded");
+        assert_eq!(report.milestones("terraform_data.one"), ["started", "created", "completed"]);
+        for kept in ["entering a folder", "news from the future"] {
+            let found = project.applywatch(&["runs", kept, "--json"]).run().success().json();
+            assert_eq!(found[0]["id"], report["id"], "{kept}");
+        }
+    });
+}
+
+#[test]
+fn loading_a_log_never_probes() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        let project = lab.project("site", &provisioned("web", &host.ip, &[("timeout", "\"1s\"")]));
+        project.shell("terraform apply -auto-approve -json > apply.log").run().code(1);
+        let before = host.connections(22);
+        project.applywatch(&["load", "apply.log"]).run().success();
+        assert_eq!(project.report().codes(WEB), ["port_refused"]);
+        assert_eq!(host.connections(22), before);
+    });
+}
