@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use sqlx::pool::PoolConnection;
-use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
 use sqlx::{AssertSqlSafe, Connection, Executor, Sqlite, SqliteConnection, SqlitePool, Transaction};
 use tokio::sync::Mutex;
 
@@ -15,6 +15,9 @@ use crate::migrate::migrate;
 
 /// How long a write waits for another process's.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A commit survives the death of the process. [`flush`] makes it survive the machine's.
+const SYNCHRONOUS: &str = "PRAGMA synchronous = NORMAL";
 
 pub(crate) type Lease = PoolConnection<Sqlite>;
 
@@ -86,11 +89,12 @@ impl Database {
         let options = SqliteConnectOptions::new()
             .filename(self.folder.database()?)
             .busy_timeout(BUSY_TIMEOUT)
-            // A commit survives the death of the process. `flush` makes it survive the machine's.
-            .synchronous(SqliteSynchronous::Normal)
             .pragma("secure_delete", "ON");
         // With no timeouts the pool runs no timer, so an idle window uses no CPU.
         let pool = SqlitePoolOptions::new().idle_timeout(None).max_lifetime(None).test_before_acquire(false);
+        // Damage is left for a query to find. A connection that fails to open is closed in the background,
+        // where it could delete the write-ahead log of the database that replaces it.
+        let pool = pool.after_connect(|db, _| Box::pin(async { db.execute(SYNCHRONOUS).await.map(drop).or(Ok(())) }));
         Ok(Link { pool: pool.connect_lazy_with(options), aside: self.folder.next_aside() })
     }
 

@@ -49,7 +49,7 @@ pub struct ResourceOutcome {
     pub status: ResourceStatus,
     pub started_at: Millis,
     pub ended_at: Option<Millis>,
-    /// From created to port open.
+    /// From created to port open. Never from a log whose times are estimates.
     pub time_to_port: Option<Millis>,
     /// The connection's `timeout`.
     pub timeout: Option<Millis>,
@@ -58,13 +58,13 @@ pub struct ResourceOutcome {
 }
 
 impl ResourceOutcome {
-    fn of(resource: &Resource) -> Option<Self> {
+    fn of(resource: &Resource, run: &Run) -> Option<Self> {
         Some(Self {
             action: resource.action,
             status: resource.status,
             started_at: resource.started_at()?,
             ended_at: resource.ended_at(),
-            time_to_port: resource.target().and_then(|_| resource.time_to_port()),
+            time_to_port: resource.target().filter(|_| !run.times_estimated).and_then(|_| resource.time_to_port()),
             timeout: resource.target().and_then(|target| target.timeout),
             code: resource.lead().map(|finding| finding.code),
         })
@@ -108,7 +108,7 @@ impl Digest {
             error: error.map(|error| error.summary.clone()),
         };
         let settled = run.resources.values().take_while(|_| run.ended_at.is_some());
-        let outcomes = settled.filter_map(|it| Some((it.address.clone(), ResourceOutcome::of(it)?))).collect();
+        let outcomes = settled.filter_map(|it| Some((it.address.clone(), ResourceOutcome::of(it, run)?))).collect();
         Self { listing, started_at: run.started_at, outcomes }
     }
 

@@ -92,11 +92,16 @@ impl Folder {
 
     /// Moves the database with its log, unless another process already has. The caller holds the lock.
     pub fn set_aside(&self, aside: &Path) -> Result<(), Error> {
+        if aside.exists() {
+            return Ok(());
+        }
         for suffix in SUFFIXES {
             let part = self.part(suffix);
-            if part.exists() && !aside.exists() {
-                let moved = aside.with_extension(format!("db{suffix}"));
-                fs::rename(&part, moved).map_err(Error::file("set aside the damaged", &part))?;
+            match fs::rename(&part, aside.with_extension(format!("db{suffix}"))) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    return Err(Error::file("set aside the damaged", &part)(error));
+                }
+                _ => {}
             }
         }
         Ok(())

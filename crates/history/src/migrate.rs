@@ -12,7 +12,8 @@ const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_runs.sql")];
 
 /// The caller holds the folder's lock. A database that is up to date is only read.
 pub(crate) async fn migrate(db: &mut SqliteConnection, path: &Path) -> Result<(), Error> {
-    let version: i64 = sqlx::query_scalar("PRAGMA user_version").fetch_one(&mut *db).await?;
+    // As a query, it also makes SQLite read the schema, so that damage there is found now.
+    let version: i64 = sqlx::query_scalar("SELECT user_version FROM pragma_user_version").fetch_one(&mut *db).await?;
     let (found, known) = (usize::try_from(version).unwrap_or(usize::MAX), MIGRATIONS.len());
     if found > known {
         return Err(Error::NewerDatabase { path: path.to_owned(), found, known });

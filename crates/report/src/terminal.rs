@@ -1,6 +1,6 @@
 //! Single findings, diagnostics and attempts as plain text. None ends in a newline.
 
-use applywatch_model::time::span;
+use applywatch_model::time::{SECOND, span};
 use applywatch_model::{Attempt, Diagnostic, Endpoint, Finding, Hop, Outcome, Severity, Source, Stage};
 
 use crate::{one_line, plain};
@@ -89,7 +89,10 @@ pub fn attempt(attempt: &Attempt) -> String {
         Outcome::Failed { .. } => "is not reachable",
         Outcome::Connected | Outcome::Stopped { .. } => "was not fully probed",
     };
-    let took = span(attempt.ended_at - attempt.started_at);
+    let took = match attempt.ended_at - attempt.started_at {
+        short @ 0..SECOND => format!("{short}ms"),
+        long => span(long),
+    };
     let mut lines = vec![format!("{} {verdict} ({took})", one_line(&Endpoint::join(&attempt.host, attempt.port)))];
     let row = |mark: &str, rung: &str, detail: &str| format!("  {mark:<7} {rung:<18} {}", one_line(detail));
     lines.extend(attempt.steps.iter().map(|step| row("ok", &rung(step.hop, step.stage), &step.detail)));

@@ -4,5 +4,6 @@ mod failures;
 mod record;
 mod scenario;
 mod search;
+mod stored;
 mod transfer;
 mod trends;
