@@ -15,6 +15,8 @@ use crate::{Console, Error};
 const BACKLOG_LIMIT: usize = 500_000;
 /// A reader that is not in a hurry waits at this many.
 const COMFORTABLE_BACKLOG: usize = 40_000;
+/// Once the run has ended, the user is waiting for us.
+const LAST_TRIES: usize = 1;
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
 /// Where runs are recorded.
@@ -78,7 +80,7 @@ impl Recorder {
         progress.is_ok_and(|progress| !progress.failing)
     }
 
-    /// Returns once everything is stored, or one last try has failed.
+    /// Returns once everything is stored, or the last tries have failed.
     pub async fn close(self) -> Result<(), Error> {
         drop(self.batches);
         self.task.await.map_err(|error| Error::History(error.to_string()))??;
@@ -104,8 +106,9 @@ impl Writer {
                 batch.events.extend(next.events);
                 (batch.digest, batch.checkpoint) = (next.digest, next.checkpoint);
             }
+            let mut last_tries = 0..LAST_TRIES;
             while let Err(error) = self.write(&batch).await {
-                if queue.is_closed() {
+                if queue.is_closed() && last_tries.next().is_none() {
                     return Err(error);
                 }
                 report.send_modify(|progress| progress.failing = true);

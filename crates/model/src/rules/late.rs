@@ -53,11 +53,11 @@ pub fn ready_too_late(run: &Run, resource: &Resource, provisioner: usize, connec
     let others =
         run.resources.values().filter(|it| it.status == ResourceStatus::Succeeded && it.address != resource.address);
     let finished = others.filter_map(|it| Some((it.ended_at()?, &it.address)));
-    // A resource can open the port a moment before it is reported done.
-    if let Some((at, address)) =
-        finished.filter(|&(at, _)| at > started && (open - JUST_BEFORE..=open + SECOND).contains(&at)).max()
-    {
-        finding = finding.evidence(format!("{address} finished {} before that.", span(open - at)));
+    // A resource can also open the port a moment before it is reported done.
+    let near = finished.filter(|&(at, _)| at > started && (open - JUST_BEFORE..=open + SECOND).contains(&at));
+    if let Some((at, address)) = near.min_by_key(|&(at, _)| (at > open, (open - at).abs())) {
+        let when = if at > open { "just after".to_owned() } else { format!("{} before", span(open - at)) };
+        finding = finding.evidence(format!("{address} finished {when} that."));
         finding.fix = format!(
             "If the host needs {address}, order it first with depends_on. Otherwise give the connection a longer timeout."
         );
