@@ -1,0 +1,57 @@
+//! Starting runs: choosing what to plan, planning, approving, and following someone else's log.
+
+use tauri::State;
+use tauri::ipc::Channel;
+
+use super::Answer;
+use crate::launch::{Folder, Launch, Launcher, PlanStep, Planned};
+
+#[tauri::command]
+pub async fn recent_launches(launcher: State<'_, Launcher>) -> Answer<Vec<Launch>> {
+    Ok(launcher.recent())
+}
+
+#[tauri::command]
+pub async fn inspect_folder(launcher: State<'_, Launcher>, dir: String) -> Answer<Folder> {
+    Ok(launcher.inspect(&dir).await?)
+}
+
+#[tauri::command]
+pub async fn list_workspaces(launcher: State<'_, Launcher>, launch: Launch) -> Answer<Vec<String>> {
+    Ok(launcher.workspaces(&launch).await?)
+}
+
+#[tauri::command]
+pub async fn make_plan(
+    launcher: State<'_, Launcher>,
+    launch: Launch,
+    init: bool,
+    steps: Channel<PlanStep>,
+) -> Answer<Planned> {
+    Ok(launcher.plan(launch, init, &|step| drop(steps.send(step))).await?)
+}
+
+/// Also ends planning.
+#[tauri::command]
+pub async fn discard_plan(launcher: State<'_, Launcher>) -> Answer<()> {
+    launcher.discard().await;
+    Ok(())
+}
+
+/// The new run's id.
+#[tauri::command]
+pub async fn approve_plan(launcher: State<'_, Launcher>) -> Answer<String> {
+    Ok(launcher.approve().await?)
+}
+
+/// The new run's id once the log has begun, or nothing if the wait was cancelled.
+#[tauri::command]
+pub async fn follow_log(launcher: State<'_, Launcher>, path: String, dir: String) -> Answer<Option<String>> {
+    Ok(launcher.follow(&path, &dir).await?)
+}
+
+#[tauri::command]
+pub async fn stop_waiting(launcher: State<'_, Launcher>) -> Answer<()> {
+    launcher.stop_waiting.notify_waiters();
+    Ok(())
+}

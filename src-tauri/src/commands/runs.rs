@@ -1,0 +1,51 @@
+//! Single questions about a run, and single things done to one.
+
+use applywatch_history::{History, Trend};
+use applywatch_model::Attempt;
+use applywatch_report::Comparison;
+use serde::Serialize;
+use tauri::State;
+use ts_rs::TS;
+
+use super::Answer;
+use crate::launch::Launcher;
+
+#[derive(Serialize, TS)]
+#[ts(export)]
+pub struct Reprobed {
+    reachable: bool,
+    attempt: Attempt,
+}
+
+#[tauri::command]
+pub async fn reprobe(
+    history: State<'_, History>,
+    launcher: State<'_, Launcher>,
+    id: String,
+    address: String,
+) -> Answer<Reprobed> {
+    let attempt = applywatch_monitor::reprobe(&history, &id, &address, launcher.environment().await).await?;
+    Ok(Reprobed { reachable: attempt.reachable(), attempt })
+}
+
+/// The first call is the graceful stop, and the second the forced one.
+#[tauri::command]
+pub async fn stop_run(history: State<'_, History>, id: String) -> Answer<()> {
+    Ok(applywatch_monitor::interrupt(history.home(), &id)?)
+}
+
+#[tauri::command]
+pub async fn delete_run(history: State<'_, History>, id: String) -> Answer<()> {
+    Ok(history.forget(&id).await?)
+}
+
+#[tauri::command]
+pub async fn compare_runs(history: State<'_, History>, earlier: String, later: String) -> Answer<Comparison> {
+    let (earlier, later) = tokio::try_join!(history.run(&earlier), history.run(&later))?;
+    Ok(applywatch_report::compare(&earlier, &later))
+}
+
+#[tauri::command]
+pub async fn resource_trend(history: State<'_, History>, id: String, address: String) -> Answer<Trend> {
+    Ok(history.trend(&id, &address).await?)
+}

@@ -1,0 +1,28 @@
+//! Remembers the folders that were planned last, each with the choices made for it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::{Launch, Launcher};
+
+const KEPT: usize = 8;
+
+impl Launcher {
+    fn recent_file(&self) -> PathBuf {
+        self.history.home().join("recent.json")
+    }
+
+    /// Newest first.
+    pub fn recent(&self) -> Vec<Launch> {
+        fs::read(self.recent_file()).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    }
+
+    /// Targets, destroying and a saved plan are for one time only, and would be a trap if they came back.
+    pub(super) fn remember(&self, launch: &Launch) {
+        let kept = Launch { targets: Vec::new(), destroy: false, saved_plan: String::new(), ..launch.clone() };
+        let others = self.recent().into_iter().filter(|other| other.dir != launch.dir);
+        let recent: Vec<_> = std::iter::once(kept).chain(others).take(KEPT).collect();
+        // Planning matters more than the convenience.
+        serde_json::to_vec_pretty(&recent).map(|json| fs::write(self.recent_file(), json)).ok();
+    }
+}

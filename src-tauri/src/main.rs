@@ -1,0 +1,58 @@
+//! The applywatch window. With `cli` as its first argument it is the command line instead, which is how the window
+//! runs Terraform in a process that outlives it.
+
+mod alerts;
+mod commands;
+mod instance;
+mod launch;
+mod paths;
+mod shell;
+mod view;
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use applywatch_history::History;
+use clap::Parser;
+
+/// Shows Terraform and OpenTofu runs, live and past, and says why a provisioner cannot connect.
+#[derive(Parser)]
+#[command(name = "applywatch-desktop", version)]
+struct Arguments {
+    /// The run to show: an id, the start of one, or `last`
+    run: Option<String>,
+}
+
+fn main() -> ExitCode {
+    let mut args: Vec<_> = std::env::args_os().collect();
+    if args.get(1).is_some_and(|first| first == launch::CLI) {
+        args.splice(..2, ["applywatch".into()]);
+        return applywatch::run(args);
+    }
+    match open(&Arguments::parse_from(args)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("applywatch-desktop: {}", applywatch_report::plain(&format!("{error:#}")));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn open(arguments: &Arguments) -> anyhow::Result<()> {
+    ensure!(
+        applywatch_monitor::platform::has_display(),
+        "there is no display to open a window on; `applywatch report last` shows a run in the terminal"
+    );
+    let (history, run) = tauri::async_runtime::block_on(async {
+        let history = History::open(&applywatch_history::home()?).await?;
+        let run = match &arguments.run {
+            Some(run) => Some(history.resolve(run).await?),
+            None => None,
+        };
+        anyhow::Ok((history, run))
+    })?;
+    match instance::Instance::claim(history.home(), run.as_deref())? {
+        Some(instance) => shell::run(history, instance),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,114 @@
+//! Everything about the selected resource.
+
+use applywatch_model::{Attempt, Diagnostic, Finding, Hop, Order, Outcome, Resource, ResourceStatus, Stage, Target};
+use serde::Serialize;
+use ts_rs::TS;
+
+/// A host that is silent for an hour has thousands of attempts, which differ only in their times.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Streak {
+    pub last: Attempt,
+    /// When each attempt started, the last one included.
+    pub times: Vec<applywatch_model::Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Rung {
+    pub stage: Stage,
+    /// Absent when the attempt did not get this far.
+    pub passed: Option<bool>,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Ladder {
+    pub hop: Hop,
+    pub endpoint: String,
+    pub rungs: Vec<Rung>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Detail {
+    pub address: String,
+    pub id: Option<String>,
+    pub reason: Option<String>,
+    pub target: Option<Target>,
+    pub ssh: Option<String>,
+    pub addresses: Vec<(String, String)>,
+    /// How far the latest attempt got.
+    pub ladders: Vec<Ladder>,
+    /// Newest first.
+    pub attempts: Vec<Streak>,
+    /// Open ones first, and the weightiest of those.
+    pub findings: Vec<Finding>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// What it waits for, what that waits for, and so on.
+    pub waits_for: Vec<(String, ResourceStatus)>,
+}
+
+impl Detail {
+    pub fn of(resource: &Resource, order: &Order) -> Self {
+        let target = resource.target();
+        let mut findings = resource.findings.clone();
+        findings.sort_by_key(|finding| std::cmp::Reverse((finding.is_open(), finding.weight())));
+        Self {
+            address: resource.address.clone(),
+            id: resource.id.clone(),
+            reason: resource.reason.clone(),
+            target: target.cloned(),
+            ssh: target.and_then(applywatch_report::ssh_command),
+            addresses: resource.addresses.clone(),
+            ladders: target.map(|target| ladders(target, resource.attempts.last())).unwrap_or_default(),
+            attempts: streaks(&resource.attempts),
+            findings,
+            diagnostics: resource.diagnostics.clone(),
+            waits_for: order.waits_for(resource).iter().map(|it| (it.address.clone(), it.status)).collect(),
+        }
+    }
+}
+
+fn streaks(attempts: &[Attempt]) -> Vec<Streak> {
+    let alike = |a: &Attempt, b: &Attempt| (a.by, &a.host, a.port, &a.outcome) == (b.by, &b.host, b.port, &b.outcome);
+    let streak = |run: &[Attempt]| {
+        Some(Streak { last: run.last()?.clone(), times: run.iter().map(|attempt| attempt.started_at).collect() })
+    };
+    attempts.chunk_by(alike).rev().filter_map(streak).collect()
+}
+
+fn ladders(target: &Target, attempt: Option<&Attempt>) -> Vec<Ladder> {
+    let hops = [
+        (Hop::Proxy, target.proxy.as_ref().map(ToString::to_string)),
+        (Hop::Bastion, target.bastion.as_ref().map(ToString::to_string)),
+        (Hop::Target, Some(target.label())),
+    ];
+    let ladder = |(hop, endpoint): (Hop, Option<String>)| {
+        let known = hop != Hop::Target || target.endpoint().is_some();
+        let stages =
+            [Stage::Address, Stage::Dns, Stage::Port, Stage::Banner, Stage::Handshake, Stage::HostKey, Stage::Login];
+        let rungs = stages.into_iter().filter_map(|stage| rung(hop, stage, known, attempt)).collect();
+        Some(Ladder { hop, endpoint: endpoint?, rungs })
+    };
+    hops.into_iter().filter_map(ladder).collect()
+}
+
+/// A stage that not every connection has is a rung only where the attempt met it.
+fn rung(hop: Hop, stage: Stage, host_known: bool, attempt: Option<&Attempt>) -> Option<Rung> {
+    if let Some(Outcome::Failed { hop: at_hop, stage: at_stage, message, .. }) = attempt.map(|it| &it.outcome)
+        && (*at_hop, *at_stage) == (hop, stage)
+    {
+        return Some(Rung { stage, passed: Some(false), detail: message.clone() });
+    }
+    let step = attempt.and_then(|attempt| attempt.step(hop, stage));
+    let always = match stage {
+        Stage::Address | Stage::Port => true,
+        Stage::Handshake | Stage::Login => hop != Hop::Proxy,
+        Stage::Dns | Stage::Banner | Stage::HostKey => false,
+    };
+    let passed = stage == Stage::Address && host_known || attempt.is_some_and(|it| it.passed(hop, stage).is_some());
+    let detail = step.map(|step| step.detail.clone()).unwrap_or_default();
+    (always || step.is_some()).then_some(Rung { stage, passed: passed.then_some(true), detail })
+}

@@ -1,0 +1,9 @@
+//! What the page is told about a run. The page only draws these; everything in them is decided here or in the model.
+
+mod detail;
+mod line;
+mod row;
+mod update;
+
+pub use line::Line;
+pub use update::{Facts, Update, Viewer};

@@ -1,0 +1,73 @@
+//! One resource as a row of the timeline.
+
+use applywatch_model::{Action, Code, MilestoneKind, Millis, Resource, ResourceStatus, Verdict, address};
+use applywatch_report::{Activity, Span, spans};
+use serde::Serialize;
+use ts_rs::TS;
+
+/// An activity, its label, its start and its end. A row's bars do not overlap.
+///
+/// A large run has tens of thousands of these, so they travel as arrays, with times counted from the run's start.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Bar(Activity, String, Millis, Option<Millis>);
+
+/// A milestone, when it was seen, and the last time that it was seen not to be reached.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Mark(MilestoneKind, Millis, Option<Millis>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Row {
+    /// Stays the same for the whole run.
+    pub index: usize,
+    pub address: String,
+    /// The module instance, which begins the address. Empty at the root.
+    pub module: String,
+    pub action: Action,
+    pub status: ResourceStatus,
+    pub stuck: bool,
+    pub target: Option<String>,
+    /// The open finding to lead with.
+    pub lead: Option<(Code, Verdict)>,
+    /// Every finding that it has had.
+    pub codes: Vec<Code>,
+    /// The block that keeps it from starting.
+    pub blocker: Option<String>,
+    pub bars: Vec<Bar>,
+    pub marks: Vec<Mark>,
+}
+
+impl Row {
+    pub fn of(index: usize, resource: &Resource, origin: Millis, blocker: Option<String>) -> Self {
+        let marks = resource.timeline().into_iter();
+        Self {
+            index,
+            address: resource.address.clone(),
+            module: address::split(&resource.address).0.to_owned(),
+            action: resource.action,
+            status: resource.status,
+            stuck: resource.is_stuck(),
+            target: resource.target().map(applywatch_model::Target::label),
+            lead: resource.lead().map(|lead| (lead.code, lead.verdict)),
+            codes: resource.findings.iter().map(|finding| finding.code).collect(),
+            blocker,
+            bars: bars(resource, origin),
+            marks: marks.map(|it| Mark(it.kind, it.at - origin, it.after.map(|after| after - origin))).collect(),
+        }
+    }
+}
+
+/// Spans nest. Each stretch of time goes to the innermost one, so that every bar has room for its own label.
+fn bars(resource: &Resource, origin: Millis) -> Vec<Bar> {
+    let spans = spans(resource, Millis::MAX);
+    let mut edges: Vec<Millis> = spans.iter().flat_map(|span| [span.start, span.end]).collect();
+    edges.sort_unstable();
+    edges.dedup();
+    let bar = |edge: &[Millis]| {
+        let Span { activity, label, .. } = spans.iter().rfind(|span| span.start <= edge[0] && edge[1] <= span.end)?;
+        Some(Bar(*activity, label.clone(), edge[0] - origin, (edge[1] < Millis::MAX).then(|| edge[1] - origin)))
+    };
+    edges.windows(2).filter_map(bar).collect()
+}

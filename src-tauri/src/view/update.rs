@@ -1,0 +1,187 @@
+//! Folds a run's events, and works out the least that the page must be told to be up to date.
+
+use std::collections::{BTreeSet, HashMap};
+
+use applywatch_model::{
+    Action, Cause, Counts, Diagnostic, Event, Kind, Millis, Order, OutputValue, Phase, Run, RunInfo, RunStatus,
+    Summary, address,
+};
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::detail::Detail;
+use super::row::Row;
+
+/// What is known of a run besides its events.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Facts {
+    pub can_stop: bool,
+    /// When it should end, to judge by earlier runs of the project.
+    pub ends_at: Option<Millis>,
+}
+
+/// The small part of a run, which changes all the time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Progress {
+    pub status: RunStatus,
+    pub phase: Phase,
+    pub started_at: Millis,
+    pub ended_at: Option<Millis>,
+    pub exit_code: Option<i32>,
+    pub interrupted: bool,
+    pub refreshed: usize,
+    pub counts: Counts,
+    /// Row indexes, first to last.
+    pub critical_path: Vec<usize>,
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+/// The part of a run that seldom changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct About {
+    pub info: RunInfo,
+    pub tool: Option<(String, String)>,
+    pub times_estimated: bool,
+    pub remote: bool,
+    pub summary: Option<Summary>,
+    pub drift: Vec<(String, Action)>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub outputs: Vec<OutputValue>,
+    pub notices: Vec<String>,
+}
+
+/// Each part is absent when the page already has it.
+#[derive(Debug, Default, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
+pub struct Update {
+    pub progress: Option<Progress>,
+    pub about: Option<About>,
+    pub causes: Option<Vec<Cause>>,
+    pub detail: Option<Detail>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Default)]
+pub struct Viewer {
+    pub run: Run,
+    /// What `update` was last asked, unless the run has changed since.
+    answered: Option<(Option<String>, Facts)>,
+    changed: BTreeSet<usize>,
+    /// By row index: the blocker that the page was told of.
+    blockers: Vec<Option<String>>,
+    progress: Option<Progress>,
+    about: Option<About>,
+    causes: Option<Vec<Cause>>,
+    detail: Option<Detail>,
+}
+
+/// The value, if it is not the one that was sent last.
+fn fresh<T: Clone + PartialEq>(sent: &mut Option<T>, value: T) -> Option<T> {
+    (sent.as_ref() != Some(&value)).then(|| sent.insert(value).clone())
+}
+
+impl Viewer {
+    pub fn apply(&mut self, events: &[Event]) {
+        for event in events {
+            self.answered = None;
+            self.changed.extend(self.run.apply(event));
+            if matches!(event.kind, Kind::Ended { .. }) {
+                self.changed = (0..self.run.resources.len()).collect();
+            }
+        }
+    }
+
+    /// What has changed since the last call, if anything.
+    pub fn update(&mut self, selected: Option<String>, facts: Facts) -> Option<Update> {
+        // Most commits of a busy run hold only output, and the work below grows with the run.
+        let asked = Some((selected, facts));
+        if self.answered == asked {
+            return None;
+        }
+        self.answered = asked;
+        let run = &self.run;
+        let order = Order::new(run);
+        self.blockers.resize(run.resources.len(), None);
+        // Every instance of a block waits for the same thing, so the graph is walked once for each block.
+        let mut by_block = HashMap::new();
+        for (index, (resource, told)) in run.resources.values().zip(&mut self.blockers).enumerate() {
+            let waiting = resource.cycles.is_empty() && !run.dependencies.is_empty() && run.info.operation != "plan";
+            let blocker = waiting.then(|| {
+                let key = (address::block(&resource.address), resource.action == Action::Delete);
+                &*by_block.entry(key).or_insert_with(|| order.blocker(resource).map(|it| address::block(&it.address)))
+            });
+            let blocker = blocker.and_then(Option::as_ref);
+            if told.as_ref() != blocker {
+                *told = blocker.cloned();
+                self.changed.insert(index);
+            }
+        }
+        let row = |index: usize| Row::of(index, &run.resources[index], run.started_at, self.blockers[index].clone());
+        let selected = self.answered.as_ref().and_then(|(address, _)| run.resources.get(address.as_ref()?));
+        let update = Update {
+            rows: std::mem::take(&mut self.changed).into_iter().map(row).collect(),
+            progress: fresh(&mut self.progress, progress(run, &order, facts)),
+            about: fresh(&mut self.about, about(run)),
+            causes: fresh(&mut self.causes, run.causes()),
+            detail: selected.and_then(|resource| fresh(&mut self.detail, Detail::of(resource, &order))),
+        };
+        (update != Update::default()).then_some(update)
+    }
+}
+
+fn progress(run: &Run, order: &Order, facts: Facts) -> Progress {
+    Progress {
+        status: run.status,
+        phase: run.phase,
+        started_at: run.started_at,
+        ended_at: run.ended_at,
+        exit_code: run.exit_code,
+        interrupted: run.interrupted,
+        refreshed: run.refreshed,
+        counts: run.counts(),
+        critical_path: order.critical_path().iter().filter_map(|it| run.resources.get_index_of(&it.address)).collect(),
+        facts,
+    }
+}
+
+fn about(run: &Run) -> About {
+    About {
+        info: run.info.clone(),
+        tool: run.tool.clone(),
+        times_estimated: run.times_estimated,
+        remote: run.remote,
+        summary: run.summary.clone(),
+        drift: run.drift.clone(),
+        diagnostics: run.diagnostics.clone(),
+        outputs: run.outputs.clone(),
+        notices: run.notices.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows_after(viewer: &mut Viewer, kinds: Vec<Kind>) -> Vec<(String, Option<String>)> {
+        viewer.apply(&kinds.into_iter().map(|kind| Event { at: 1, kind }).collect::<Vec<_>>());
+        let rows = viewer.update(None, Facts::default()).map(|update| update.rows).unwrap_or_default();
+        rows.into_iter().map(|row| (row.address, row.blocker)).collect()
+    }
+
+    #[test]
+    fn only_rows_that_changed_or_were_unblocked_are_sent() {
+        let planned = |address: &str| Kind::Planned { address: address.into(), action: Action::Create, reason: None };
+        let mut viewer = Viewer::default();
+        let graph = Kind::Dependencies(vec![("a.web".into(), vec!["a.net".into()])]);
+        let first = rows_after(&mut viewer, vec![graph, planned("a.net"), planned("a.web[0]"), planned("a.other")]);
+        assert_eq!(first[1], ("a.web[0]".into(), Some("a.net".into())));
+        assert_eq!(viewer.update(None, Facts::default()), None);
+
+        let next = rows_after(&mut viewer, vec![Kind::Finished { address: "a.net".into(), ok: true, id: None }]);
+        assert_eq!(next, [("a.net".into(), None), ("a.web[0]".into(), None)]);
+    }
+}

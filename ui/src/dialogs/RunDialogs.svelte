@@ -1,0 +1,46 @@
+<!-- The dialogs that are about the run on screen. -->
+<script lang="ts">
+  import type { Progress } from '../generated/Progress';
+  import type { RunInfo } from '../generated/RunInfo';
+  import { app } from '../lib/app.svelte';
+  import { deleteRun, stopRun } from '../lib/desktop';
+  import { day, minute } from '../lib/format';
+  import Modal from '../parts/Modal.svelte';
+  import CompareDialog from './CompareDialog.svelte';
+  import ExportDialog from './ExportDialog.svelte';
+
+  const { id, progress, info }: { id: string; progress: Progress; info: RunInfo } = $props();
+
+  async function remove(): Promise<void> {
+    await deleteRun(id);
+    [app.dialog, app.screen] = [null, { kind: 'home', deleted: id }];
+    app.say('Deleted the run');
+  }
+
+  async function force(): Promise<void> {
+    if (progress.can_stop) await stopRun(id);
+    app.dialog = null;
+  }
+</script>
+
+{#if app.dialog === 'export'}
+  <ExportDialog {id} />
+{:else if app.dialog === 'compare'}
+  <CompareDialog
+    run={{ ...info, id, status: progress.status, started_at: new Date(progress.started_at).toISOString() }}
+  />
+{:else if app.dialog === 'delete'}
+  <Modal title="Delete this run?" action={{ label: 'Delete run', danger: true, run: remove }}>
+    <p>
+      The record of <strong>{info.project} {info.operation}</strong> from {day(progress.started_at)},
+      {minute(progress.started_at)} is deleted for good. Your infrastructure and its state are not touched.
+    </p>
+  </Modal>
+{:else if app.dialog === 'force'}
+  <Modal title="Force Terraform to stop?" action={{ label: 'Stop it now', danger: true, run: force }}>
+    <p>
+      Terraform is already stopping, and is waiting for what it has started. Forced, it exits at once: resources that
+      are being created may be missing from the state, and the state may stay locked.
+    </p>
+  </Modal>
+{/if}

@@ -1,0 +1,89 @@
+<!-- Runs under the day on which they started. -->
+<script lang="ts">
+  import type { Listing } from '../generated/Listing';
+  import { counted, day, minute, span } from '../lib/format';
+  import { codeLabel, RUN_STATUSES, STATES, type Look } from '../lib/looks';
+  import Empty from '../parts/Empty.svelte';
+  import Icon from '../parts/Icon.svelte';
+  import Problem from '../parts/Problem.svelte';
+  import type { Runs } from './runs.svelte';
+
+  interface Props {
+    runs: Runs;
+    current?: string;
+    except?: string;
+    onpick: (run: Listing) => void;
+  }
+
+  const { runs, current, except, onpick }: Props = $props();
+  const shown = $derived(runs.list?.runs.filter((run) => run.id !== except));
+  const dayOf = (run: Listing | undefined): string => (run ? day(Date.parse(run.started_at)) : '');
+  const lookOf = (run: Listing): Look => (run.counts.stuck > 0 ? STATES.stuck : RUN_STATUSES[run.status]);
+
+  function gist({ status, cause, error, counts }: Listing): string {
+    const total = Object.values(counts).reduce((sum, count) => sum + count);
+    if (cause && status !== 'succeeded') return codeLabel(cause.code);
+    if (status === 'running') return `${counts.done} of ${total} done`;
+    return error ?? (total > 0 ? counted(total, 'resource') : 'no changes');
+  }
+</script>
+
+<Problem text={runs.problem} />
+{#if shown?.length === 0}
+  <Empty title={runs.search ? 'No run matches' : 'No runs yet'} />
+{:else if shown}
+  <ul>
+    {#each shown as run, at (run.id)}
+      <li>
+        {#if dayOf(run) !== dayOf(shown[at - 1])}<p class="day muted">{dayOf(run)}</p>{/if}
+        <button type="button" aria-current={run.id === current} data-run={run.id} onclick={() => onpick(run)}>
+          <Icon {...lookOf(run)} />
+          <span class="clip">
+            <strong>{run.project}</strong>
+            {#if run.workspace && run.workspace !== 'default'}<span class="muted">{run.workspace}</span>{/if}
+          </span>
+          <span class="small figures">{minute(Date.parse(run.started_at))}</span>
+          <span class="small clip gist">{run.operation} · {gist(run)}</span>
+          <span class="small figures">{run.status === 'running' ? 'live' : span(run.duration_ms)}</span>
+        </button>
+      </li>
+    {/each}
+  </ul>
+  {#if runs.list?.more}<button type="button" class="link" onclick={runs.more}>Show older runs</button>{/if}
+{/if}
+
+<style>
+  .day {
+    padding: 10px 8px 4px;
+    font-size: 11px;
+    font-weight: 600;
+  }
+  li button {
+    display: grid;
+    grid-template-columns: auto minmax(0, 1fr) auto;
+    align-items: center;
+    gap: 0 8px;
+    width: 100%;
+    padding: 6px 8px;
+    border-radius: 6px;
+  }
+  li button:hover {
+    background: var(--hover);
+  }
+  li button[aria-current='true'] {
+    background: var(--chosen);
+  }
+  .small {
+    color: var(--muted);
+    font-size: 12px;
+  }
+  .figures {
+    text-align: right;
+  }
+  .gist {
+    grid-column: 2;
+  }
+  .link {
+    padding: 8px;
+  }
+</style>

@@ -1,0 +1,55 @@
+<!-- A field that takes any text, with the values that were found as buttons under it. -->
+<script lang="ts">
+  interface Props {
+    label: string;
+    /** In order. A single value is a list of at most one. */
+    values: string[];
+    placeholder: string;
+    many?: boolean;
+    offers?: string[];
+    onchange: (values: string[]) => void;
+  }
+
+  const { label, values, placeholder, many = false, offers = [], onchange }: Props = $props();
+  const id = $props.id();
+  const parse = (text: string): string[] =>
+    text
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean);
+
+  /** What is being typed, with the blank lines and spaces that the values do not keep. */
+  let typed = $state('');
+  const text = $derived(parse(typed).join('\n') === values.join('\n') ? typed : values.join('\n'));
+  const field = $derived({ id, class: 'field mono', spellcheck: false, placeholder, value: text, oninput });
+
+  function oninput(event: Event & { currentTarget: { value: string } }): void {
+    typed = event.currentTarget.value;
+    onchange(parse(typed));
+  }
+
+  function toggle(offer: string): void {
+    if (values.includes(offer)) onchange(values.filter((value) => value !== offer));
+    else onchange(many ? [...values, offer] : [offer]);
+  }
+</script>
+
+<div class="stack">
+  <label for={id}><strong>{label}</strong></label>
+  {#if many}<textarea rows="2" {...field}></textarea>{:else}<input {...field} />{/if}
+  {#if offers.length > (many ? 0 : 1)}
+    <div class="line wrap">
+      {#each offers as offer (offer)}
+        <button type="button" class="chip" aria-pressed={values.includes(offer)} onclick={() => toggle(offer)}>
+          <span class="clip">{offer}</span>
+        </button>
+      {/each}
+    </div>
+  {/if}
+</div>
+
+<style>
+  div {
+    gap: 4px;
+  }
+</style>

@@ -1,0 +1,161 @@
+<!-- What to plan: the folder, binary, workspace, variable files and targets, or a saved plan. -->
+<script lang="ts">
+  import { untrack } from 'svelte';
+  import type { Folder } from '../generated/Folder';
+  import type { Launch } from '../generated/Launch';
+  import { app } from '../lib/app.svelte';
+  import { inspectFolder, listWorkspaces, recentLaunches } from '../lib/desktop';
+  import { capital } from '../lib/format';
+  import Address from '../parts/Address.svelte';
+  import Button from '../parts/Button.svelte';
+  import Options from '../parts/Options.svelte';
+  import PathField from '../parts/PathField.svelte';
+  import Choice from './Choice.svelte';
+  import Footer from './Footer.svelte';
+
+  let { launch = $bindable(), problem, onplan }: { launch: Launch; problem: string; onplan: () => void } = $props();
+
+  type Goal = 'apply' | 'destroy' | 'saved';
+  const GOALS: [Goal, string, string][] = [
+    ['apply', 'Apply', 'Make the infrastructure match the configuration'],
+    ['destroy', 'Destroy', 'Remove what the configuration manages'],
+    ['saved', 'Saved plan', 'Review and apply a plan file made earlier'],
+  ];
+  /** Looking at a folder starts Terraform, so it waits for a pause in the typing. */
+  const TYPING_MILLIS = 250;
+
+  let goal: Goal = $state(untrack(() => (launch.saved_plan ? 'saved' : launch.destroy ? 'destroy' : 'apply')));
+  let recent: Launch[] = $state.raw([]);
+  let folder: Folder | null = $state.raw(null);
+  let workspaces: string[] = $state.raw([]);
+  let remark = $state('');
+
+  recentLaunches().then((found) => (recent = found), app.complain);
+
+  $effect(() => {
+    const { dir, binary } = launch;
+    let current = true;
+    async function inspect(): Promise<void> {
+      const found = await inspectFolder(dir).catch(String);
+      if (!current) return;
+      [folder, remark, workspaces] = typeof found === 'string' ? [null, dir && found, []] : [found, '', []];
+      // Before `init` there is no list, and the plan will say so.
+      const names = folder ? await listWorkspaces({ ...launch, binary }).catch(() => []) : [];
+      if (current) workspaces = names;
+    }
+    const timer = setTimeout(inspect, TYPING_MILLIS);
+    return () => {
+      current = false;
+      clearTimeout(timer);
+    };
+  });
+
+  function onsubmit(event: SubmitEvent): void {
+    event.preventDefault();
+    launch.destroy = goal === 'destroy';
+    if (goal !== 'saved') launch.saved_plan = '';
+    onplan();
+  }
+
+  function cancel(): void {
+    [app.launching, app.screen] = [false, { kind: 'home' }];
+  }
+
+  const one = (value: string): string[] => (value ? [value] : []);
+</script>
+
+<form class="fill" {onsubmit}>
+  <div class="sheet">
+    <div class="fields">
+      <div class="stack whole-row">
+        <PathField
+          label="Folder"
+          choice="folder"
+          placeholder="The folder with your .tf files"
+          first
+          bind:value={launch.dir}
+        />
+        {#if remark}<p class="toned" data-tone="warn" role="status">{capital(remark)}</p>{/if}
+        {#if recent.length > 0}
+          <div class="line wrap recent" role="group" aria-label="Recent folders">
+            <span class="muted">Recent</span>
+            {#each recent as earlier (earlier.dir)}
+              <button
+                type="button"
+                class="chip"
+                aria-pressed={launch.dir === earlier.dir}
+                onclick={() => (launch = { ...earlier })}
+              >
+                <Address text={earlier.dir} />
+              </button>
+            {/each}
+          </div>
+        {/if}
+      </div>
+      <div class="whole-row"><Options name="Goal" options={GOALS} bind:chosen={goal} /></div>
+      {#if goal === 'saved'}
+        <div class="whole-row">
+          <PathField label="Plan file" choice="file" placeholder="Made with plan -out" bind:value={launch.saved_plan} />
+        </div>
+      {/if}
+      <Choice
+        label="Binary"
+        placeholder={folder?.binaries[0] ?? 'terraform or tofu, from your PATH'}
+        values={one(launch.binary)}
+        offers={folder?.binaries}
+        onchange={([binary = '']) => (launch.binary = binary)}
+      />
+      <Choice
+        label="Workspace"
+        placeholder={folder?.workspace ?? 'The selected one'}
+        values={one(launch.workspace)}
+        offers={workspaces}
+        onchange={([name = '']) => (launch.workspace = name)}
+      />
+      {#if goal !== 'saved'}
+        <Choice
+          label="Variable files"
+          placeholder="One on each line"
+          many
+          values={launch.var_files}
+          offers={folder?.var_files}
+          onchange={(files) => (launch.var_files = files)}
+        />
+        <Choice
+          label="Targets"
+          placeholder="Everything, or one address on each line"
+          many
+          values={launch.targets}
+          onchange={(targets) => (launch.targets = targets)}
+        />
+      {/if}
+    </div>
+  </div>
+  <Footer {problem}>
+    <p class="muted grow">Nothing changes until you approve the plan.</p>
+    <Button label="Cancel" onclick={cancel} />
+    <Button
+      type="submit"
+      label={goal === 'saved' ? 'Review' : 'Plan'}
+      kind="primary"
+      disabled={!launch.dir.trim() || (goal === 'saved' && !launch.saved_plan.trim())}
+    />
+  </Footer>
+</form>
+
+<style>
+  .fields {
+    display: grid;
+    grid-template-columns: repeat(2, minmax(0, 1fr));
+    gap: 18px 16px;
+    width: 100%;
+    max-width: 720px;
+    margin: 2vh auto;
+  }
+  .whole-row {
+    grid-column: 1 / -1;
+  }
+  .recent .chip {
+    max-width: 240px;
+  }
+</style>

@@ -1,0 +1,77 @@
+<!-- Attributes as they are and as they will be. -->
+<script lang="ts">
+  import type { Difference } from '../generated/Difference';
+  import type { Shown } from '../generated/Shown';
+  import Paged from '../parts/Paged.svelte';
+
+  const { differences }: { differences: Difference[] } = $props();
+
+  /** What is known comes first: a new resource has dozens of attributes that only the provider will fill in. */
+  const isFiller = ({ before, after }: Difference): boolean => before.kind === 'absent' && after.kind === 'unknown';
+  const known = $derived(differences.filter((difference) => !isFiller(difference)));
+  const unknown = $derived(differences.filter(isFiller).map((difference) => difference.path));
+</script>
+
+{#snippet value(shown: Shown)}
+  {#if shown.kind === 'text'}"{shown.text}"{:else if shown.kind === 'literal'}{shown.text}{:else}<em class="muted">
+      {shown.kind === 'unknown' ? '(known after apply)' : '(sensitive)'}
+    </em>{/if}
+{/snippet}
+
+<Paged items={known} first={30}>
+  {#snippet children(shown)}
+    <ul class="mono">
+      {#each shown as { path, before, after, forces_replacement }, at (at)}
+        {const [sign, tone] = $derived(
+          before.kind === 'absent' ? ['+', 'good'] : after.kind === 'absent' ? ['−', 'bad'] : ['~', 'warn'],
+        )}
+        <li>
+          <span class="toned" data-tone={tone}>{sign}</span>
+          <span>{path}</span>
+          <span class="values">
+            {#if before.kind !== 'absent'}<del data-tone="bad">{@render value(before)}</del>{/if}
+            {#if sign === '~'}<span class="muted">→</span>{/if}
+            {#if after.kind !== 'absent'}<ins data-tone={sign === '~' ? 'good' : undefined}>
+                {@render value(after)}
+              </ins>{/if}
+            {#if forces_replacement}<span class="chip" data-tone="bad">forces replacement</span>{/if}
+          </span>
+        </li>
+      {/each}
+    </ul>
+  {/snippet}
+</Paged>
+{#if unknown.length > 0}<p class="muted later">Known after apply: {unknown.join(', ')}</p>{/if}
+
+<style>
+  ul {
+    display: grid;
+    grid-template-columns: 1ch fit-content(45%) minmax(0, 1fr);
+    align-items: baseline;
+    gap: 2px 12px;
+  }
+  li {
+    display: contents;
+  }
+  .values {
+    display: flex;
+    flex-wrap: wrap;
+    align-items: baseline;
+    gap: 2px 6px;
+  }
+  del,
+  ins {
+    padding: 0 3px;
+    border-radius: 3px;
+    background: var(--tone-soft);
+    text-decoration: none;
+    white-space: pre-wrap;
+  }
+  .chip {
+    padding-block: 0;
+    font-family: var(--sans);
+  }
+  .later {
+    font-size: 12px;
+  }
+</style>

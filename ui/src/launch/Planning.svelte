@@ -1,0 +1,37 @@
+<!-- The wait for a plan: `init`, `plan`, and reading the result. -->
+<script lang="ts">
+  import type { PlanStep } from '../generated/PlanStep';
+  import PlanProgress from './PlanProgress.svelte';
+
+  const { steps }: { steps: PlanStep[] } = $props();
+
+  const TITLES = { initialising: 'Running init…', planning: 'Planning…', reading: 'Checking the plan…' };
+  const LINES_SHOWN = 12;
+  const step = $derived(steps.at(-1));
+  const lines = $derived(steps.flatMap((it) => (it.kind === 'initialising' && it.line ? it.line : [])));
+</script>
+
+<div class="sheet">
+  <div class="stack middle">
+    <h2 aria-live="polite">{step ? TITLES[step.kind] : 'Starting…'}</h2>
+    {#if step?.kind === 'initialising'}
+      <pre class="box muted">{lines.slice(-LINES_SHOWN).join('\n')}</pre>
+    {:else if step?.kind === 'planning'}
+      <PlanProgress id={step.id} />
+    {/if}
+  </div>
+</div>
+
+<style>
+  .middle {
+    width: min(100%, 720px);
+    margin: auto;
+  }
+  h2,
+  .middle > :global(p) {
+    text-align: center;
+  }
+  h2 {
+    font-size: 15px;
+  }
+</style>

@@ -1,0 +1,66 @@
+// Which screen and dialog are up, and the message at the foot of the window.
+
+import type { Listing } from '../generated/Listing';
+import { loadFile } from './desktop';
+import { counted } from './format';
+
+/** Enough of a run to name it. */
+export type Named = Pick<Listing, 'id' | 'project' | 'operation' | 'status' | 'started_at'>;
+
+export type Screen =
+  /** No screen in particular: the newest run takes its place, unless that has just been deleted. */
+  | { kind: 'home'; deleted?: string }
+  | { kind: 'run'; id: string; address?: string }
+  | { kind: 'launch' }
+  | { kind: 'compare'; earlier: Named; later: Named };
+
+export type Dialog = 'open' | 'shortcuts' | 'export' | 'compare' | 'delete' | 'force';
+
+const TOAST_MILLIS = 4000;
+
+class App {
+  screen: Screen = $state.raw({ kind: 'home' });
+  dialog: Dialog | null = $state(null);
+  toast: { text: string; failed: boolean } | null = $state.raw(null);
+  /** The launch screen is kept while other screens are looked at, so that a plan is not lost to a click. */
+  launching: boolean = $state(false);
+  #toastTimer: ReturnType<typeof setTimeout> | undefined;
+
+  show(id: string, address?: string): void {
+    this.screen = { kind: 'run', id, address };
+    // A dialog about the run that was shown must not come to be about this one.
+    if (this.dialog !== 'open' && this.dialog !== 'shortcuts') this.dialog = null;
+  }
+
+  launch(): void {
+    this.launching = true;
+    this.screen = { kind: 'launch' };
+  }
+
+  say(text: string): void {
+    clearTimeout(this.#toastTimer);
+    this.toast = { text, failed: false };
+    this.#toastTimer = setTimeout(() => (this.toast = null), TOAST_MILLIS);
+  }
+
+  /** Stays until it is dismissed. */
+  complain = (problem: unknown): void => {
+    clearTimeout(this.#toastTimer);
+    this.toast = { text: String(problem), failed: true };
+  };
+
+  copy(text: string | Promise<string>, what: string): void {
+    Promise.resolve(text)
+      .then((ready) => navigator.clipboard.writeText(ready))
+      .then(() => this.say(`Copied ${what}`), this.complain);
+  }
+
+  async load(path: string): Promise<void> {
+    const ids = await loadFile(path);
+    const last = ids.at(-1);
+    if (last) this.show(last);
+    this.say(`Opened ${counted(ids.length, 'run')}`);
+  }
+}
+
+export const app = new App();

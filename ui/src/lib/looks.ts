@@ -1,0 +1,110 @@
+// The word, icon and tone for each code. Status is never shown by colour alone.
+
+import type { Action } from '../generated/Action';
+import type { Attempt } from '../generated/Attempt';
+import type { Code } from '../generated/Code';
+import type { Counts } from '../generated/Counts';
+import type { MilestoneKind } from '../generated/MilestoneKind';
+import type { ResourceStatus } from '../generated/ResourceStatus';
+import type { RunStatus } from '../generated/RunStatus';
+import type { Verdict } from '../generated/Verdict';
+import type { IconName } from '../parts/icons';
+import { words } from './format';
+
+export type Tone = 'good' | 'warn' | 'bad' | 'busy' | 'quiet';
+
+export interface Look {
+  label: string;
+  icon: IconName;
+  tone: Tone;
+}
+
+const look = (label: string, icon: IconName, tone: Tone): Look => ({ label, icon, tone });
+
+/** The buckets in which a run's resources are counted. */
+export type State = keyof Counts;
+
+export const STATES: Record<State, Look> = {
+  done: look('done', 'done', 'good'),
+  running: look('running', 'running', 'busy'),
+  stuck: look('stuck', 'alert', 'bad'),
+  failed: look('failed', 'failed', 'bad'),
+  waiting: look('waiting', 'waiting', 'quiet'),
+  skipped: look('skipped', 'skipped', 'quiet'),
+};
+
+export const STATE_OF: Record<ResourceStatus, State> = {
+  planned: 'waiting',
+  running: 'running',
+  succeeded: 'done',
+  failed: 'failed',
+  skipped: 'skipped',
+  unknown: 'skipped',
+};
+
+export const RUN_STATUSES: Record<RunStatus, Look> = {
+  running: look('Running', 'running', 'busy'),
+  succeeded: look('Succeeded', 'done', 'good'),
+  failed: look('Failed', 'failed', 'bad'),
+  interrupted: look('Interrupted', 'stopped', 'warn'),
+  unknown: look('Result unknown', 'unknown', 'quiet'),
+};
+
+export const VERDICTS: Record<Verdict, Look> = {
+  certain: look('Certain', 'alert', 'bad'),
+  likely: look('Likely', 'unknown', 'warn'),
+  transient: look('May clear by itself', 'clock', 'busy'),
+};
+
+export const RESOLVED: Look = look('Resolved', 'done', 'good');
+
+export const ACTIONS: Record<Action, Look & { doing: string; done: string }> = {
+  create: { ...look('create', 'plus', 'good'), doing: 'creating', done: 'created' },
+  update: { ...look('update', 'tilde', 'warn'), doing: 'updating', done: 'updated' },
+  replace: { ...look('replace', 'swap', 'bad'), doing: 'replacing', done: 'replaced' },
+  delete: { ...look('destroy', 'minus', 'bad'), doing: 'destroying', done: 'destroyed' },
+  read: { ...look('read', 'search', 'busy'), doing: 'reading', done: 'read' },
+  move: { ...look('move', 'arrow', 'busy'), doing: 'moving', done: 'moved' },
+  import: { ...look('import', 'download', 'busy'), doing: 'importing', done: 'imported' },
+  remove: { ...look('forget', 'skipped', 'warn'), doing: 'forgetting', done: 'forgotten' },
+  noop: { ...look('keep', 'check', 'quiet'), doing: 'keeping', done: 'unchanged' },
+  other: { ...look('change', 'tilde', 'quiet'), doing: 'working', done: 'done' },
+};
+
+export const MILESTONES: Record<MilestoneKind, string> = {
+  started: 'Started',
+  created: 'Created',
+  ip_assigned: 'Address known',
+  port_open: 'Port open',
+  handshake: 'Handshake',
+  authenticated: 'Logged in',
+  provisioner_succeeded: 'Provisioner succeeded',
+  provisioner_failed: 'Provisioner failed',
+  completed: 'Completed',
+  failed: 'Failed',
+};
+
+/** Only the codes that do not read well as they are. */
+const CODES: Partial<Record<Code, string>> = {
+  agent_unavailable: 'SSH agent is dead',
+  auth_method_refused: 'login method refused',
+  auth_rejected: 'login rejected',
+  dns_failed: 'name not found',
+  firewall_blocks: 'blocked by firewall',
+  other_address_answers: 'wrong address',
+  path_not_ordered: 'races its network',
+  path_waits_on_provisioner: 'deadlock',
+  port_silent: 'no answer',
+  private_key_unusable: 'key unusable',
+  script_crlf: 'script has CRLF',
+  ssh_config_ignored: 'ssh config ignored',
+  tls_failed: 'TLS failed',
+};
+
+export const codeLabel = (code: Code): string => CODES[code] ?? words(code);
+
+export function outcomeLook({ outcome }: Attempt): Look {
+  if (outcome.result === 'connected') return look('Logged in', 'check', 'good');
+  if (outcome.result === 'stopped') return look(outcome.reason, 'minus', 'quiet');
+  return look(outcome.hop === 'target' ? outcome.message : `${outcome.hop}: ${outcome.message}`, 'cross', 'bad');
+}

@@ -1,0 +1,30 @@
+<!-- Terraform's own errors and warnings, errors first. -->
+<script lang="ts">
+  import type { Diagnostic } from '../generated/Diagnostic';
+  import Icon from './Icon.svelte';
+  import Paged from './Paged.svelte';
+  import SourceLine from './SourceLine.svelte';
+
+  const { diagnostics }: { diagnostics: Diagnostic[] } = $props();
+  const sorted = $derived(diagnostics.toSorted((a, b) => +(b.severity === 'error') - +(a.severity === 'error')));
+</script>
+
+<Paged items={sorted} first={20}>
+  {#snippet children(shown)}
+    {#each shown as { severity, summary, detail, address, source }, at (at)}
+      <article class="box stack">
+        <p class="line">
+          {#if severity === 'error'}
+            <Icon icon="failed" tone="bad" label="Error" />
+          {:else}
+            <Icon icon="alert" tone="warn" label="Warning" />
+          {/if}
+          <strong>{summary}</strong>
+        </p>
+        {#if address}<p class="mono muted">{address}</p>{/if}
+        <SourceLine {source} />
+        {#if detail}<pre>{detail.trim()}</pre>{/if}
+      </article>
+    {/each}
+  {/snippet}
+</Paged>

@@ -1,0 +1,68 @@
+<!-- A finding in full: what is wrong, how that is known, and what to do. -->
+<script lang="ts">
+  import type { Finding } from '../generated/Finding';
+  import { app } from '../lib/app.svelte';
+  import { RESOLVED, VERDICTS } from '../lib/looks';
+  import Button from './Button.svelte';
+  import Chip from './Chip.svelte';
+  import Code from './Code.svelte';
+  import SourceLine from './SourceLine.svelte';
+
+  const { finding }: { finding: Finding } = $props();
+  const open = $derived(finding.resolved_at === null);
+  const [advice, ...paste] = $derived(finding.fix.split('\n\n'));
+</script>
+
+<article>
+  <div class="stack">
+    <div class="line wrap">
+      <Chip {...open ? VERDICTS[finding.verdict] : RESOLVED} />
+      <code class="muted">{finding.code}{finding.hop && finding.hop !== 'target' ? ` at the ${finding.hop}` : ''}</code>
+    </div>
+    <p><strong>{finding.summary}</strong></p>
+    {#if finding.evidence.length > 0}
+      <ul class="muted">
+        {#each finding.evidence as line, at (at)}<li>{line}</li>{/each}
+      </ul>
+    {/if}
+    <SourceLine source={finding.source} />
+  </div>
+  {#if open && advice}
+    <div class="stack">
+      <div class="line fix">
+        <strong>What to do</strong>
+        {#if paste.length === 0}
+          <Button
+            label="Copy the fix"
+            icon="copy"
+            kind="bare"
+            terse="always"
+            onclick={() => app.copy(finding.fix, 'the fix')}
+          />
+        {/if}
+      </div>
+      <p>{advice}</p>
+      {#if paste.length > 0}<Code text={paste.join('\n\n')} what="the fix" />{/if}
+    </div>
+  {/if}
+</article>
+
+<style>
+  article {
+    display: grid;
+    grid-template-columns: repeat(auto-fit, minmax(300px, 1fr));
+    gap: 10px 24px;
+  }
+  .stack {
+    gap: 5px;
+  }
+  .fix {
+    gap: 2px;
+    height: 20px;
+  }
+  ul {
+    padding-left: 16px;
+    list-style: disc;
+    white-space: pre-wrap;
+  }
+</style>

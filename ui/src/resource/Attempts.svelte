@@ -1,0 +1,74 @@
+<!-- Every attempt to reach a host, by Terraform and by applywatch, newest first. -->
+<script lang="ts">
+  import type { By } from '../generated/By';
+  import type { Streak } from '../generated/Streak';
+  import { exactSpan, figure, instant, words } from '../lib/format';
+  import { outcomeLook } from '../lib/looks';
+  import Empty from '../parts/Empty.svelte';
+  import Icon from '../parts/Icon.svelte';
+  import Paged from '../parts/Paged.svelte';
+
+  const { streaks }: { streaks: Streak[] } = $props();
+  const WHO: Record<By, string> = { terraform: 'Terraform', probe: 'applywatch', reprobe: 'Reprobe' };
+</script>
+
+{#if streaks.length === 0}
+  <Empty title="No attempts">Nobody was seen trying to connect for this resource.</Empty>
+{:else}
+  <Paged items={streaks}>
+    {#snippet children(shown)}
+      <div>
+        {#each shown as { last, times }, at (streaks.length - at)}
+          {const { icon, tone, label } = $derived(outcomeLook(last))}
+          <details>
+            <summary class="line">
+              <span class="muted figures">{instant(last.started_at)}</span>
+              <span class="who whole">{WHO[last.by]}</span>
+              <Icon {icon} {tone} />
+              <span class="clip" title={label}>{label}</span>
+              {#if times.length > 1}<span class="chip">{figure(times.length)} times</span>{/if}
+              <span class="muted figures took">{exactSpan(last.ended_at - last.started_at)}</span>
+              <Icon icon="down" tone="quiet" />
+            </summary>
+            <div class="mono steps">
+              <p>{last.host} port {last.port}: {label}</p>
+              {#each last.steps as { hop, stage, at: passed, detail }, index (index)}
+                <p><span class="muted">+{exactSpan(passed - last.started_at)} {hop} {words(stage)}</span> {detail}</p>
+              {/each}
+              {#if times.length > 1}<p class="muted">Started at {times.map(instant).join(', ')}</p>{/if}
+            </div>
+          </details>
+        {/each}
+      </div>
+    {/snippet}
+  </Paged>
+{/if}
+
+<style>
+  details + details {
+    border-top: 1px solid var(--line);
+  }
+  summary {
+    height: 28px;
+    cursor: pointer;
+  }
+  summary::-webkit-details-marker {
+    display: none;
+  }
+  details[open] summary > :global(:last-child) {
+    rotate: 180deg;
+  }
+  .who {
+    width: 84px;
+    padding-left: 8px;
+  }
+  .took {
+    margin-left: auto;
+  }
+  .steps {
+    margin-bottom: 8px;
+    padding: 6px 10px;
+    border-radius: 6px;
+    background: var(--side);
+  }
+</style>

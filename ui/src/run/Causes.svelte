@@ -1,0 +1,176 @@
+<!-- The answer to: is anything stuck, why, and what do I do? A cause that many hosts share is said once. -->
+<script lang="ts">
+  import type { About } from '../generated/About';
+  import type { Cause } from '../generated/Cause';
+  import { app } from '../lib/app.svelte';
+  import { now } from '../lib/clock';
+  import { reportText } from '../lib/desktop';
+  import { counted, figure, wholeSpan } from '../lib/format';
+  import { VERDICTS } from '../lib/looks';
+  import Address from '../parts/Address.svelte';
+  import Button from '../parts/Button.svelte';
+  import Icon from '../parts/Icon.svelte';
+  import ReprobeResult from './ReprobeResult.svelte';
+  import type { Run } from './run.svelte';
+
+  const { run, about, onshow }: { run: Run; about: About; onshow: (tab: 'Timeline' | 'Details') => void } = $props();
+
+  /** More would push the timeline out of a small window. */
+  const OTHERS = innerHeight < 700 ? 1 : 2;
+  const MOST_OTHERS = 200;
+
+  let expanded = $state(false);
+  let reprobed: string[] = $state.raw([]);
+  const [lead, ...others] = $derived(run.causes);
+  const error = $derived(about.diagnostics.find((diagnostic) => diagnostic.severity === 'error'));
+  const failing = $derived(run.rows.filter((row) => row.target !== null && (row.lead || row.status === 'failed')));
+  const look = $derived(lead ? VERDICTS[lead.finding.verdict] : { ...VERDICTS.certain, label: 'Error' });
+
+  function reveal({ addresses: [first] }: Cause): void {
+    if (first) run.select(first);
+    onshow(first ? 'Timeline' : 'Details');
+  }
+
+  function reprobe(): void {
+    reprobed = failing.map((row) => row.address);
+    void run.reprobe(reprobed);
+  }
+</script>
+
+{#snippet owners({ addresses }: Cause)}
+  {#if addresses.length === 1}
+    <Address text={addresses[0] ?? ''} />
+  {:else}
+    <span class="whole">{addresses.length > 0 ? counted(addresses.length, 'resource') : 'The whole run'}</span>
+  {/if}
+{/snippet}
+
+<section
+  aria-label="Diagnosis"
+  class={['box', { calm: !lead && !error }]}
+  data-tone={lead || error ? look.tone : 'quiet'}
+>
+  {#if lead || error}
+    <div class="lead">
+      <Icon {...look} />
+      <div class="grow">
+        <h2 class="clamped" aria-live="polite">{lead?.finding.summary ?? error?.summary}</h2>
+        <p class="clamped">{lead ? lead.finding.fix.split('\n\n')[0] : error?.detail}</p>
+      </div>
+      <div class="line whole">
+        {#if failing.length > 0 && !about.remote}
+          <Button
+            label="Reprobe"
+            icon="probe"
+            kind="primary"
+            title="Probe {counted(failing.length, 'failing host')} now"
+            keys={['r']}
+            onclick={reprobe}
+          />
+        {/if}
+        <Button
+          label="Copy report"
+          icon="copy"
+          terse="narrow"
+          keys={['y']}
+          onclick={() => app.copy(reportText(run.id), 'the report as Markdown')}
+        />
+      </div>
+    </div>
+    {const source = $derived(lead ? lead.finding.source : error?.source)}
+    <p class="line muted about">
+      {#if lead}
+        <strong class="toned whole">{look.label}</strong>
+        <button type="button" class="link line" onclick={() => reveal(lead)}>{@render owners(lead)}</button>
+      {:else}
+        <button type="button" class="link" onclick={() => onshow('Details')}>Show Terraform's errors</button>
+      {/if}
+      {#if source}<Address text="{source.file}:{source.line}" />{/if}
+      {#if lead?.gives_up_at}
+        {const left = $derived(lead.gives_up_at - now())}
+        <span class="figures">Terraform {left >= 1000 ? `gives up in ${wholeSpan(left)}` : 'is giving up'}</span>
+      {/if}
+    </p>
+  {:else}
+    <p class="line">
+      <Icon icon={run.live ? 'check' : 'info'} tone="quiet" />
+      {#if run.live}
+        Nothing is stuck.
+        {#if run.rows.length === 0 && run.progress?.refreshed}{counted(run.progress.refreshed, 'resource')} refreshed.{/if}
+      {:else if run.progress?.status === 'succeeded'}
+        {about.summary?.text ?? 'Nothing went wrong.'}
+      {:else}
+        The run ended early, and Terraform reported no error.
+      {/if}
+    </p>
+  {/if}
+  <ReprobeResult {run} addresses={reprobed} />
+  {#if others.length > 0}
+    <ul>
+      {#each others.slice(0, expanded ? MOST_OTHERS : OTHERS) as cause, at (at)}
+        <li class="line">
+          <button type="button" class="line grow other" onclick={() => reveal(cause)}>
+            <Icon {...VERDICTS[cause.finding.verdict]} />
+            <span class="clip grow">{cause.finding.summary}</span>
+            <span class="line muted owners">{@render owners(cause)}</span>
+          </button>
+          {#if at === OTHERS - 1 && others.length > OTHERS}
+            <button type="button" class="link whole" aria-expanded={expanded} onclick={() => (expanded = !expanded)}>
+              {expanded ? 'Fewer' : `${figure(others.length - OTHERS)} more`}
+            </button>
+          {/if}
+        </li>
+      {/each}
+    </ul>
+  {/if}
+</section>
+
+<style>
+  section {
+    flex: none;
+    margin: 10px 16px 4px;
+  }
+  .calm {
+    padding-block: 6px;
+  }
+  .lead {
+    display: flex;
+    align-items: start;
+    gap: 8px;
+  }
+  .lead > :global(svg) {
+    margin-top: 2px;
+  }
+  h2 {
+    font-size: 14px;
+  }
+  .clamped {
+    display: -webkit-box;
+    overflow: hidden;
+    -webkit-box-orient: vertical;
+    -webkit-line-clamp: 2;
+    line-clamp: 2;
+  }
+  .about {
+    gap: 14px;
+    margin: 3px 0 0 23px;
+    font-size: 12px;
+  }
+  ul {
+    max-height: 22vh;
+    margin: 8px 0 -6px;
+    padding-top: 3px;
+    overflow-y: auto;
+    border-top: 1px solid color-mix(in srgb, var(--tone) 20%, var(--page));
+  }
+  li button {
+    height: 24px;
+  }
+  .other:hover > .grow {
+    text-decoration: underline;
+  }
+  .owners {
+    max-width: 30%;
+    font-size: 12px;
+  }
+</style>

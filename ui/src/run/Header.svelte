@@ -1,0 +1,118 @@
+<!-- A run's name, status, time and progress, and what can be done to it. -->
+<script lang="ts">
+  import type { About } from '../generated/About';
+  import type { Progress } from '../generated/Progress';
+  import { app } from '../lib/app.svelte';
+  import { stopRun } from '../lib/desktop';
+  import { span, wholeSpan } from '../lib/format';
+  import { RUN_STATUSES, STATES, type State } from '../lib/looks';
+  import Button from '../parts/Button.svelte';
+  import Chip from '../parts/Chip.svelte';
+  import type { Run } from './run.svelte';
+
+  const { run, progress, about }: { run: Run; progress: Progress; about: About } = $props();
+
+  const PHASES = { planning: 'Planning', approval: 'Waiting for approval', applying: 'Running' };
+  const SEGMENTS: State[] = ['done', 'failed', 'stuck', 'running', 'skipped', 'waiting'];
+
+  let asked = $state(false);
+  const stopping = $derived(asked || progress.interrupted);
+  const look = $derived(RUN_STATUSES[progress.status]);
+  const left = $derived(run.live && progress.ends_at ? progress.ends_at - progress.started_at - run.elapsed : null);
+
+  function stop(): void {
+    // A second click must not become the second interrupt, which is the forced stop.
+    asked = true;
+    stopRun(run.id).catch((problem: unknown) => {
+      asked = false;
+      app.complain(problem);
+    });
+  }
+</script>
+
+<header>
+  <div class="line title">
+    <h1 class="clip">{about.info.project} <span class="muted">{about.info.operation}</span></h1>
+    {#if about.info.workspace && about.info.workspace !== 'default'}
+      <span class="chip" title="Workspace">{about.info.workspace}</span>
+    {/if}
+    <Chip {...look} label={run.live ? (stopping ? 'Stopping' : PHASES[progress.phase]) : look.label} />
+    <span class="muted figures time">
+      {run.live ? wholeSpan(run.elapsed) : `${about.times_estimated ? 'about ' : ''}${span(run.elapsed)}`}
+      {#if left !== null}· {left >= 1000 ? `about ${wholeSpan(left)} left` : 'longer than usual'}{/if}
+    </span>
+    <div class="line actions">
+      <Button
+        label="Compare"
+        icon="compare"
+        kind="bare"
+        terse="narrow"
+        keys={['c']}
+        onclick={() => (app.dialog = 'compare')}
+      />
+      <Button
+        label="Export"
+        icon="share"
+        kind="bare"
+        terse="narrow"
+        keys={['e']}
+        onclick={() => (app.dialog = 'export')}
+      />
+      {#if !progress.can_stop}
+        <Button
+          label="Delete"
+          icon="trash"
+          kind="bare"
+          terse="narrow"
+          keys={['Delete']}
+          onclick={() => (app.dialog = 'delete')}
+        />
+      {:else if about.info.mode !== 'ran'}
+        <Button label="Stop following" icon="stop" disabled={stopping} onclick={stop} />
+      {:else if stopping}
+        <Button label="Force stop" icon="stop" onclick={() => (app.dialog = 'force')} />
+      {:else}
+        <Button label="Stop" icon="stop" title="Let what is running finish, and start nothing more" onclick={stop} />
+      {/if}
+    </div>
+  </div>
+  <div class="progress" aria-hidden="true">
+    {#each SEGMENTS.filter((state) => progress.counts[state] > 0) as state (state)}
+      <span data-tone={STATES[state].tone} style:flex-grow={progress.counts[state]}></span>
+    {/each}
+  </div>
+</header>
+
+<style>
+  header {
+    flex: none;
+    padding: 0 16px;
+  }
+  .title {
+    height: 52px;
+  }
+  h1 span {
+    font-weight: 400;
+  }
+  .time {
+    flex: 1 0 auto;
+  }
+  .actions {
+    flex: none;
+    gap: 4px;
+  }
+  .progress {
+    display: flex;
+    gap: 2px;
+    height: 4px;
+    margin-top: -4px;
+  }
+  .progress span {
+    min-width: 4px;
+    border-radius: 2px;
+    background: var(--tone);
+  }
+  .progress [data-tone='quiet'] {
+    background: var(--line);
+  }
+</style>

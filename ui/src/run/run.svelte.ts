@@ -1,0 +1,81 @@
+// One run as the window holds it: the sum of the updates so far, and what the user has done to it.
+
+import { SvelteMap } from 'svelte/reactivity';
+import type { About } from '../generated/About';
+import type { Cause } from '../generated/Cause';
+import type { Detail } from '../generated/Detail';
+import type { Progress } from '../generated/Progress';
+import type { Row } from '../generated/Row';
+import type { Update } from '../generated/Update';
+import { now } from '../lib/clock';
+import { reprobe, watchRun } from '../lib/desktop';
+import { second } from '../lib/format';
+import { outcomeLook } from '../lib/looks';
+
+export type Reprobe = { state: 'pending' } | { state: 'reachable' | 'unreachable' | 'refused'; text: string };
+
+/** Each holds a socket or two, and the system allows as few as 256. */
+const REPROBES_AT_ONCE = 32;
+
+/** Must be made while a component initialises, and lasts as long as it. */
+export class Run {
+  readonly id: string;
+  readonly reprobes = new SvelteMap<string, Reprobe>();
+  progress: Progress | undefined = $state.raw();
+  about: About | undefined = $state.raw();
+  causes: Cause[] = $state.raw([]);
+  /** By index. */
+  rows: Row[] = $state.raw([]);
+  detail: Detail | undefined = $state.raw();
+  problem: string = $state('');
+  selected: string | null = $state(null);
+  /** Until the user chooses, the selection follows the leading cause. */
+  #chosen = false;
+
+  readonly live: boolean = $derived(this.progress?.status === 'running');
+  readonly elapsed: number = $derived(this.progress ? (this.progress.ended_at ?? now()) - this.progress.started_at : 0);
+
+  constructor(id: string, address?: string) {
+    this.id = id;
+    if (address) this.select(address);
+    $effect(() => watchRun(id, { next: (update) => this.#apply(update), fail: (text) => (this.problem = text) }));
+  }
+
+  #apply({ progress, about, causes, detail, rows }: Update): void {
+    if (progress) this.progress = progress;
+    if (about) this.about = about;
+    if (causes) this.causes = causes;
+    if (detail) this.detail = detail;
+    if (rows.length > 0) {
+      const merged = this.rows.slice();
+      for (const row of rows) merged[row.index] = row;
+      this.rows = merged;
+    }
+    if (causes && !this.#chosen) this.selected = causes[0]?.addresses[0] ?? this.selected;
+  }
+
+  select(address: string | null): void {
+    this.#chosen = true;
+    this.selected = address;
+  }
+
+  async reprobe(addresses: string[]): Promise<void> {
+    const queue = addresses.filter((address) => this.reprobes.get(address)?.state !== 'pending');
+    for (const address of queue) this.reprobes.set(address, { state: 'pending' });
+    const next = queue.values();
+    const work = async (): Promise<void> => {
+      for (const address of next) this.reprobes.set(address, await this.#reprobeOne(address));
+    };
+    await Promise.all(Array.from({ length: REPROBES_AT_ONCE }, work));
+  }
+
+  async #reprobeOne(address: string): Promise<Reprobe> {
+    try {
+      const { reachable, attempt } = await reprobe(this.id, address);
+      const text = `${reachable ? 'Reachable' : 'Not reachable'} at ${second(attempt.ended_at)}: ${outcomeLook(attempt).label}`;
+      return { state: reachable ? 'reachable' : 'unreachable', text };
+    } catch (problem) {
+      return { state: 'refused', text: `Not probed: ${String(problem)}` };
+    }
+  }
+}
