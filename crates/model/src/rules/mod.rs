@@ -12,6 +12,8 @@ mod provisioner;
 mod reach;
 mod script;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod late;
 mod run;
 

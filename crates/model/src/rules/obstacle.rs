@@ -148,7 +148,15 @@ pub(super) fn standing<'a>(case: &'a Case<'a>, progress: &Progress<'a>) -> Vec<O
         let agreeing =
             other.filter(|(_, other)| other.hop == miss.hop && (other.fault == miss.fault || miss.explains(other)));
         let witnesses = [Some(miss), explained.or(agreeing).map(|(_, other)| other)];
-        let least = if progress.timed_out { ended } else { Verdict::Transient };
+        // Where nothing tells of Terraform's side, it may have got through after the probe, and failed later.
+        let told = progress.diagnostic.is_some()
+            || progress.provisioner.kind == "remote-exec"
+            || misses().any(|(_, miss)| miss.is_terraforms());
+        let least = match (progress.timed_out, told) {
+            (true, true) => ended,
+            (true, false) => Verdict::Likely,
+            (false, _) => Verdict::Transient,
+        };
         obstacle(case, explained.map_or(miss, |(_, probe)| probe), witnesses, least, disputed(index, &miss))
     };
     let refusal =
@@ -194,7 +202,8 @@ fn obstacle<'a>(
         (_, Stage::HostKey) => vec![Arg::HostKey, hop.own(Arg::HostKey)],
         _ => vec![Arg::Https, Arg::Insecure, Arg::Cacert],
     });
-    let most = if witnesses[0].is_terraforms() { Verdict::Certain } else { firmness(case.connection, &relied) };
+    let confirmed = witnesses[0].is_terraforms();
+    let most = if confirmed { Verdict::Certain } else { firmness(case.connection, &relied) };
     let evidence = witnesses.iter().map(|witness| witness.evidence(&Endpoint::join(host, port))).collect();
     Obstacle { case, hop, stage, fault, host, port, disputed, evidence, range: (least, most) }
 }

@@ -2,7 +2,7 @@
 
 use super::Case;
 use crate::time::SECOND;
-use crate::{Attempt, By, Diagnostic, Fault, Outcome, Provisioner, Severity};
+use crate::{Attempt, By, Diagnostic, Outcome, Provisioner, Severity};
 
 /// Parts of the errors that Terraform gives only after it has logged in.
 const AFTER_LOGIN: [&str; 6] = [
@@ -47,7 +47,7 @@ impl<'a> Progress<'a> {
         let lasted = provisioner.ended_at.unwrap_or(case.now) - provisioner.started_at;
         let gave_up = match (diagnostic, case.connection.timeout()) {
             (Some(_), _) if says("interrupted") => false,
-            (Some(_), _) => says("last error") || says("handshake failed") || Fault::of_dial_error(&error).is_some(),
+            (Some(_), _) => says("last error") || says("handshake failed") || says("dial tcp"),
             (None, Some(timeout)) => lasted >= timeout - SLACK,
             (None, None) => !case.interrupted && lasted >= SECOND,
         };

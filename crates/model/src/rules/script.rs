@@ -68,7 +68,10 @@ pub(super) fn cause(case: &Case, progress: &Progress) -> Option<Finding> {
         return Some(prompt(line, if output.last() == Some(line) { Certain } else { Likely }));
     }
     if let Some(line) = last(&output, LAST_LINES, &LOCK_DENIED) {
-        return Some(lock(line, if last(&output, 2, &LOCK_DENIED).is_some() { Certain } else { Likely }));
+        // Without `set -e` a script goes on after the error, and may fail for another reason.
+        let was_last =
+            output.last().is_some_and(|last| LOCK_DENIED.is_match(last) || last.starts_with("E: Unable to lock"));
+        return Some(lock(line, if was_last { Certain } else { Likely }));
     }
     if !progress.provisioner.connects() {
         return None;
@@ -199,6 +202,7 @@ pub(super) fn failed(progress: &Progress) -> Finding {
     };
     let advice = match (status(progress), kind.as_str()) {
         (Some("127"), _) => "A command was not found. Install it first, or give its full path.",
+        (_, "remote-exec") if !progress.ran() => "Terraform's error says what stopped it from connecting.",
         (_, "file") => {
             "Check that the source exists, and that the destination's folder exists and is the user's to write to."
         }
@@ -207,7 +211,14 @@ pub(super) fn failed(progress: &Progress) -> Finding {
     let mut finding = Finding::new(Code::ScriptFailed, Certain, summary, advice);
     match progress.diagnostic {
         Some(_) if progress.provisioner.connects() => {
-            finding = finding.evidence(progress.error.chars().take(ERROR_LIMIT).collect::<String>());
+            finding = finding.evidence(
+                progress
+                    .error
+                    .trim_start_matches(&format!("{kind} provisioner error "))
+                    .chars()
+                    .take(ERROR_LIMIT)
+                    .collect::<String>(),
+            );
         }
         Some(_) => {}
         None => {

@@ -1,0 +1,101 @@
+//! Probes that the user asks for: of a recorded target, and of any host.
+
+use applywatch_tests::{APPLY, Job, Key, Launch, Port, Project, provisioned, sealed, wait_until};
+
+const WEB: &str = "terraform_data.web";
+const SHORT: (&str, &str) = ("timeout", "\"3s\"");
+
+fn reprobe(project: &Project) -> applywatch_tests::Finished {
+    project.applywatch(&["reprobe", "last", WEB]).run()
+}
+
+fn count(sshd: &Job, phrase: &str) -> usize {
+    sshd.stderr().matches(phrase).count()
+}
+
+#[test]
+fn a_reprobe_logs_in_with_credentials_read_afresh_and_says_when_they_are_gone() {
+    sealed(|lab| {
+        let web = lab.host("web");
+        let sshd = web.sshd().start();
+        let project = lab.project("site", &provisioned("web", &web.ip, &[SHORT, ("private_key", "file(\"key\")")]));
+        let key = project.write("key", Key::generate("other", &["-t", "ed25519"]).private());
+        project.applywatch(APPLY).run().code(1);
+        reprobe(&project).code(1).says("refused");
+
+        project.write("key", lab.key.private());
+        reprobe(&project).success().says("root, by publickey");
+        std::fs::remove_file(key).unwrap();
+        reprobe(&project).success().says("private_key is not known").says(&web.host_key().fingerprint());
+
+        assert_eq!((count(&sshd, "Accepted publickey"), count(&sshd, "Starting session")), (1, 0));
+        assert_eq!(project.report().resource(WEB)["reprobes"].as_array().unwrap().len(), 3);
+    });
+}
+
+#[test]
+fn a_password_never_goes_to_a_host_whose_key_has_changed() {
+    sealed(|lab| {
+        let web = lab.host("web");
+        let first = web.sshd().start();
+        let password = format!("{:?}", lab.password);
+        let project =
+            lab.project("site", &provisioned("web", &web.ip, &[("private_key", "null"), ("password", &password)]));
+        project.applywatch(APPLY).run().success();
+        let (pinned, host_key) = (lab.project("pinned", ""), format!("{:?}", web.host_key().public()));
+        let arguments = [("private_key", "null"), ("password", &password), ("host_key", &host_key)];
+        pinned.write("main.tf", provisioned("web", &web.ip, &arguments));
+        pinned.applywatch(APPLY).run().success();
+        reprobe(&pinned).success().says("root, by password");
+
+        first.stop();
+        let second = web.sshd().host_key(&Key::generate("new", &["-t", "ed25519"])).start();
+        // The second must not learn to trust the key from the first.
+        for _ in 0..2 {
+            reprobe(&project).success().says("the password was not sent");
+        }
+        reprobe(&pinned).code(1).says("is pinned");
+        wait_until("three goodbyes", || count(&second, "probe finished") == 3);
+        assert_eq!(count(&second, "password for"), 0, "{}", second.stderr());
+    });
+}
+
+#[test]
+fn a_password_goes_to_the_host_that_the_run_saw() {
+    sealed(|lab| {
+        let web = lab.host("web");
+        let server = web.sshd().option("PasswordAuthentication no").option("KbdInteractiveAuthentication no").start();
+        let password = format!("{:?}", lab.password);
+        let arguments = [("timeout", "\"5s\""), ("private_key", "null"), ("password", &password)];
+        let project = lab.project("site", &provisioned("web", &web.ip, &arguments));
+        project.applywatch(APPLY).run().code(1);
+        server.stop();
+        web.sshd().start();
+        reprobe(&project).success().says("root, by password");
+    });
+}
+
+#[test]
+fn probe_waits_for_a_host_and_then_logs_in() {
+    sealed(|lab| {
+        let (web, project) = (lab.host("web"), lab.project("site", ""));
+        let (target, key) = (format!("deploy@{}", web.ip), lab.key.path.display().to_string());
+        project.applywatch(&["probe", &web.ip]).run().code(1).says("refused");
+        project.applywatch(&["probe", &web.ip, "--wait", "1s"]).run().code(1).says("refused");
+
+        web.set_port(22, Port::Drop);
+        let sshd = web.sshd().start();
+        let waiting = project.applywatch(&["probe", &target, "--identity", &key, "--wait", "2m"]).start();
+        waiting.await_output("no answer");
+        web.set_port(22, Port::Open);
+        waiting.wait().success().says("deploy, by publickey");
+
+        let anonymous = project.applywatch(&["probe", &format!("[{}]:22", web.ipv6), "--json"]).run().success().json();
+        assert_eq!(anonymous["reachable"], true);
+        wait_until("two goodbyes", || count(&sshd, "probe finished") == 2);
+        assert_eq!(
+            (count(&sshd, "Accepted publickey"), count(&sshd, "Failed"), count(&sshd, "Starting session")),
+            (1, 0, 0)
+        );
+    });
+}
