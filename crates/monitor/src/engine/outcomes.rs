@@ -116,7 +116,10 @@ fn explains(failure: &Failure, session: &Session) -> bool {
 
 impl Sessions {
     pub fn read_core(&mut self, journal: &mut Journal, at: Millis, line: Line) {
-        let dialling = |it: &Session| it.progress == Progress::Waiting && it.dialling.since.is_some();
+        // One that has not been seen to dial may have had its line taken for that of another at the same host.
+        let undialled = |it: &Session| it.dialling.failures == 0 && it.knows_host() && it.started_at < at;
+        let dialling =
+            |it: &Session| it.progress == Progress::Waiting && (it.dialling.since.is_some() || undialled(it));
         let ssh = |it: &Session| it.connection.protocol() == Protocol::Ssh;
         let (outcome, mut candidates) = match line {
             Line::Dialling(endpoint) => return self.dialled(journal, at, &endpoint),
@@ -136,7 +139,8 @@ impl Sessions {
         if matches!(outcome, Outcome::Failed { stage: Stage::Dns | Stage::Port, .. })
             && candidates.iter().all(|id| way(id) == way(&candidates[0]))
         {
-            candidates = candidates.into_iter().min_by_key(|id| self.all[id].dialling.since).into_iter().collect();
+            candidates =
+                candidates.into_iter().min_by_key(|id| self.all[id].dialling.since.unwrap_or(at)).into_iter().collect();
         }
         if !candidates.is_empty() {
             let endings = &mut self.unclaimed.endings;

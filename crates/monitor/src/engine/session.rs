@@ -162,7 +162,11 @@ impl Session {
 
     pub fn learn(&mut self, arg: Arg, value: &str, origin: Origin) {
         // Terraform prints the brackets of an IPv6 host, and logs it without.
-        let same = self.connection.get(arg).known().is_some_and(|known| Endpoint::bare(known) == Endpoint::bare(value));
+        // Its banner also drops trailing spaces and further lines, which are a fault to be named.
+        let alike = |known: &str| {
+            Endpoint::bare(known.lines().next().unwrap_or(known).trim_end()) == Endpoint::bare(value.trim_end())
+        };
+        let same = self.connection.get(arg).known().is_some_and(alike);
         let decisive = matches!(arg, Arg::Host | Arg::Port | Arg::BastionHost);
         let by_default = arg == Arg::Port && self.connection.port(arg).to_string() == value;
         if self.connection.is_certain(arg) && (same || by_default || !decisive) {
