@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 
-use applywatch_model::Kind;
-
 use super::human::Phrase;
-use super::lines::Raw;
+use super::lines::{LINE_LIMIT, Raw};
 use super::prefix::{self, Prefix};
 use super::stream::{self, Parsed};
 use super::time::Stamp;
@@ -22,26 +20,34 @@ pub struct Line<'a> {
 pub enum Body {
     Message(stream::Message),
     Human(Phrase),
-    TooLong,
+    /// With the notice that says why.
+    Unread(String),
 }
 
 impl<'a> Line<'a> {
     pub fn parse(raw: &Raw<'a>) -> Self {
         let offset = raw.offset;
         let Some(text) = raw.text else {
-            return Self { offset, stamp: None, unit: None, text: Cow::Borrowed(""), body: Body::TooLong };
+            let body = Body::Unread(format!("A line longer than the limit of {} MiB was left out.", LINE_LIMIT >> 20));
+            return Self { offset, stamp: None, unit: None, text: Cow::Borrowed(""), body };
         };
         // Files that were joined together have a byte order mark in the middle.
         let text = text.trim_end_matches('\r').trim_start_matches('\u{feff}');
         let (Prefix { stamp, unit }, coloured) =
             if text.starts_with('{') { (Prefix::default(), text) } else { prefix::strip(text) };
         let is_bare = coloured.starts_with('{') && coloured.ends_with('}') || !coloured.contains('\x1b');
-        let text = if is_bare { Cow::Borrowed(coloured) } else { console::strip_ansi_codes(coloured) };
+        let mut text = if is_bare { Cow::Borrowed(coloured) } else { console::strip_ansi_codes(coloured) };
         let body = match if text.starts_with('{') { stream::parse(&text) } else { Parsed::Foreign } {
             Parsed::Message(message) => Body::Message(message),
-            Parsed::Broken(headline) => Body::Human(Phrase::Event(Kind::Log { text: format!("{headline}…") })),
+            Parsed::Broken => Body::Unread("A JSON message that is cut off or malformed was left out.".into()),
             Parsed::Private => Body::Human(Phrase::Private),
-            Parsed::Foreign => Body::Human(Phrase::parse(text.trim_end(), coloured)),
+            Parsed::Foreign => {
+                // Text that was copied from a web page has no-break spaces.
+                if text.contains('\u{a0}') {
+                    text = text.replace('\u{a0}', " ").into();
+                }
+                Body::Human(Phrase::parse(text.trim_end(), coloured))
+            }
         };
         Self { offset, stamp, unit, text, body }
     }

@@ -17,8 +17,8 @@ pub struct Lines {
     /// The line that the latest piece completed.
     completed: String,
     /// Where the unfinished line begins.
-    pub start: usize,
-    pub received: usize,
+    start: usize,
+    received: usize,
 }
 
 impl Lines {
@@ -42,6 +42,10 @@ impl Lines {
         self.keep(&text[start..]);
         lines[0].text = fits.then_some(&self.completed);
         lines
+    }
+
+    pub fn is_mid_line(&self) -> bool {
+        self.received > self.start
     }
 
     fn keep(&mut self, text: &str) {

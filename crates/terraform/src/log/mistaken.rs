@@ -12,6 +12,7 @@ const HEAD: u64 = 8 << 10;
 const KINDS: &[(&str, &str)] = &[
     (r#"(?s)^\s*\{\s*"serial".*"(meta|encrypted_data)""#, "an encrypted state file"),
     (r#"(?s)^\s*\{\s*"meta".*"encrypted_data""#, "an encrypted plan"),
+    (r#"^\s*\[\s*\{\s*"@level""#, "the stream as one JSON array (`jq -c '.[]'` splits it)"),
     (r#"^\s*\{\s*"remote_plan_format""#, "a pointer to a remote plan"),
     (r#"^\s*\{\s*"format_version"[^{]*"values"\s*:\s*\{"#, "a state as JSON"),
     (r#"^\s*\{\s*"format_version"[^{]*"(variables|planned_values|resource_changes)""#, "a plan as JSON"),

@@ -17,7 +17,7 @@ mod time;
 
 use std::collections::HashMap;
 
-use applywatch_model::{Event, Kind, Millis};
+use applywatch_model::{Event, Millis};
 use rayon::prelude::*;
 
 pub use lines::LINE_LIMIT;
@@ -25,7 +25,7 @@ pub use mistaken::mistaken;
 
 use course::Course;
 use human::{Rest, Transcript};
-use line::{Body, Line};
+use line::Line;
 use lines::Lines;
 use recorder::Recorder;
 
@@ -88,13 +88,6 @@ impl Reader {
         }
     }
 
-    /// How much of the input's end has not been turned into entries. For one live run, a new reader that starts
-    /// this far back loses and repeats nothing.
-    pub fn pending_bytes(&self) -> usize {
-        let blocks = self.speakers.all.iter().filter_map(|(transcript, _)| transcript.holding_from());
-        self.lines.received - blocks.fold(self.lines.start, usize::min)
-    }
-
     /// The input has gone quiet: releases a diagnostic or a list of outputs whose end is not marked.
     pub fn settle(&mut self, now: Millis, out: &mut Vec<Entry>) {
         self.speakers.recorder.time.wall = now;
@@ -102,7 +95,7 @@ impl Reader {
     }
 
     pub fn finish(&mut self, now: Millis, out: &mut Vec<Entry>) {
-        self.read(if self.lines.received > self.lines.start { "\n" } else { "" }, now, out);
+        self.read(if self.lines.is_mid_line() { "\n" } else { "" }, now, out);
         self.speakers.flush(true, out);
         for (_, course) in &mut self.speakers.all {
             course.finish(&mut self.speakers.recorder, out);
@@ -121,10 +114,6 @@ impl Speakers {
         let index = line.unit.map_or(0, |unit| self.index_of(unit));
         let Self { all, recorder, said, .. } = self;
         let (transcript, course) = &mut all[index];
-        if matches!(line.body, Body::TooLong) {
-            let text = format!("A line longer than the limit of {} MiB was left out.", LINE_LIMIT >> 20);
-            return course.accept(Event { at: recorder.time.now, kind: Kind::Notice { text } }, false, recorder, out);
-        }
         let rest = transcript.hear(line, &mut recorder.time, said);
         for event in said.drain(..) {
             course.accept(event, false, recorder, out);

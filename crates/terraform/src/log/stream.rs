@@ -20,8 +20,8 @@ pub struct Message {
 
 pub enum Parsed {
     Message(Message),
-    /// A message that is cut off or malformed. Only its headline is safe to keep: the rest may be the state.
-    Broken(String),
+    /// A message that is cut off or malformed. It is not safe to keep as text: it may be the state.
+    Broken,
     /// A line of `TF_LOG=json`, or a state, a plan or outputs that a script printed.
     Private,
     Foreign,
@@ -88,15 +88,11 @@ pub fn parse(line: &str) -> Parsed {
 }
 
 fn parse_whole(line: &str) -> Parsed {
-    static HEADLINE: LazyLock<Regex> = LazyLock::new(|| pattern(r#""@message": ?"((?:[^"\\]|\\.)*)"#));
     static DOCUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(terraform_version|sensitive)": ?["tf]"#));
     let foreign = || if DOCUMENT.is_match(line) { Parsed::Private } else { Parsed::Foreign };
-    let broken = || match HEADLINE.captures(line) {
-        Some(found) => Parsed::Broken(found[1].to_owned()),
-        None if line.starts_with("{\"@") => Parsed::Broken(String::new()),
-        None => foreign(),
+    let Ok(mut envelope) = serde_json::from_str::<Envelope>(line) else {
+        return if line.starts_with("{\"@") || line.contains("\"@message\":") { Parsed::Broken } else { foreign() };
     };
-    let Ok(mut envelope) = serde_json::from_str::<Envelope>(line) else { return broken() };
     let is_ui = envelope.module.as_ref().is_none_or(|module| matches!(&*module.0, "terraform.ui" | "tofu.ui"));
     let Some(Text(name)) = envelope.r#type.take().filter(|_| is_ui) else {
         return if envelope.message.is_some() { Parsed::Private } else { foreign() };
@@ -116,7 +112,7 @@ fn parse_whole(line: &str) -> Parsed {
 
 fn headline(envelope: &Envelope) -> Option<Kind> {
     let text: String = from(envelope.message)?;
-    Some(announcement(&text).unwrap_or(Kind::Log { text }))
+    Some(announcement(text.trim()).unwrap_or_else(|| Kind::Log { text: text.trim().to_owned() }))
 }
 
 /// The sentences that mean the same in a `log` message and in human output.

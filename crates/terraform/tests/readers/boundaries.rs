@@ -54,7 +54,8 @@ fn a_cut_off_stream_ends_at_its_last_heartbeat() {
     let whole = text("failing.jsonl");
     let head = before(&whole, "slow: Creation complete");
     let (clean, cut) = (run(head), run(&whole[..head.len() + 200]));
-    assert_eq!(cut, clean);
+    assert_eq!(cut.notices, ["A JSON message that is cut off or malformed was left out."]);
+    assert_eq!((&cut.resources, cut.ended_at), (&clean.resources, clean.ended_at));
     assert!(cut.ended_at.unwrap() - cut.resources["terraform_data.slow"].started_at().unwrap() >= 10_000);
 }
 
@@ -78,10 +79,9 @@ fn quiet_releases_an_error_whose_end_is_not_marked() {
     let log = text("failing-plain.log");
     let (mut reader, mut entries) = (Reader::new(Clock::Live), Vec::new());
     reader.read(&log, MODIFIED, &mut entries);
-    assert_eq!(&log[log.len() - reader.pending_bytes()..], &log[log.find("Error: file provisioner").unwrap()..]);
     assert_eq!(fold(&entries)[0].diagnostics.len(), 3);
     reader.settle(MODIFIED, &mut entries);
-    assert_eq!((fold(&entries)[0].diagnostics.len(), reader.pending_bytes()), (4, 0));
+    assert_eq!(fold(&entries)[0].diagnostics.len(), 4);
 }
 
 #[test]
@@ -94,6 +94,7 @@ fn a_line_past_the_limit_is_left_out_with_a_notice() {
     let run = &fold(&whole)[0];
     assert_eq!(run.notices, ["A line longer than the limit of 16 MiB was left out."]);
     assert_eq!(run.counts().done, 1);
+    assert_eq!(fold(&entries(&format!("Warning: Odd\n\n{flood}")))[0].notices, run.notices);
 }
 
 #[test]

@@ -127,6 +127,16 @@ fn a_box_survives_powershell_and_interleaved_stdout() {
 }
 
 #[test]
+fn text_copied_from_a_terminal_or_a_web_page_is_read() {
+    for name in ["failing-plain.log", "changing-tofu.log"] {
+        let clean = text(name);
+        for copy in [each_line(&clean, |_, line| format!("{line:200}")), clean.replace(' ', "\u{a0}")] {
+            assert_eq!(gist(&run(&copy)), gist(&run(&clean)), "{name}");
+        }
+    }
+}
+
+#[test]
 fn a_stream_that_went_through_a_formatter_is_read() {
     let clean = text("failing.jsonl");
     let pretty = each_line(&clean, |_, line| format!("{:#}", line.parse::<serde_json::Value>().unwrap()));

@@ -27,7 +27,7 @@ fn finished(address: &str, ok: bool) -> Kind {
 #[test]
 fn announcements_mean_the_same_in_both_views() {
     for (name, text, expected) in [
-        ("log", "Interrupt received.", Kind::Interrupted),
+        ("log", "\nInterrupt received.\n", Kind::Interrupted),
         ("log", "Two interrupts received. Exiting immediately.", Kind::Interrupted),
         ("log", "Running plan in the remote backend. Output will stream here.", Kind::Remote),
         ("state_lock_acquire", "Acquiring state lock. This may take a few moments...", Kind::Locking),

@@ -120,4 +120,6 @@ fn files_that_are_not_logs_are_recognised() {
     ] {
         assert_eq!(mistaken(&std::fs::read(recorded(name)).unwrap()), expected, "{name}");
     }
+    let array = format!("[{}]", text("failing.jsonl").trim_end().replace('\n', ","));
+    assert!(mistaken(array.as_bytes()).unwrap().contains("JSON array"));
 }

@@ -77,10 +77,6 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn holding_from(&self) -> Option<usize> {
-        self.block.as_ref().map(|block| block.offset)
-    }
-
     pub fn hear(&mut self, line: Line, time: &mut Time, said: &mut Vec<Event>) -> Rest {
         if self.block.is_some() && self.gather(&line, said) {
             return self
@@ -90,7 +86,11 @@ impl Transcript {
         match line.body {
             Body::Message(message) => self.message(message, line.stamp, time, said),
             Body::Human(Phrase::OldChange(_)) if !self.in_diff => self.other(&line, time, said),
-            Body::Human(Phrase::Private) | Body::TooLong => Rest::Nothing,
+            Body::Unread(text) => {
+                said.push(Event { at: time.now, kind: Kind::Notice { text } });
+                Rest::Nothing
+            }
+            Body::Human(Phrase::Private) => Rest::Nothing,
             Body::Human(Phrase::Trace) => {
                 self.previous = Previous::Trace;
                 Rest::Nothing
@@ -183,13 +183,15 @@ impl Transcript {
     /// Whether the open block took the line. If the line shows that the block has ended, closes it.
     fn gather(&mut self, line: &Line, said: &mut Vec<Event>) -> bool {
         let Some(block) = &mut self.block else { return false };
-        let text = &*line.text;
+        let text = line.text.trim_end();
         let is_other = match line.body {
             Body::Human(Phrase::Private | Phrase::OldChange(_)) => text.starts_with(' '),
             Body::Human(Phrase::Other) => true,
             _ => false,
         };
-        let taken = line.offset - block.offset <= LINE_LIMIT
+        let was_dropped = text.is_empty() && !is_other;
+        let taken = !was_dropped
+            && line.offset - block.offset <= LINE_LIMIT
             && match &mut block.content {
                 Content::Outputs(outputs) => outputs.take(text),
                 Content::Json(json) => text.starts_with([' ', '\t', '}']).then(|| json.push_str(text)).is_some(),
@@ -203,7 +205,7 @@ impl Transcript {
                     None => return false,
                 },
                 Content::Diagnostic(draft) => {
-                    let is_blank = text.trim().is_empty();
+                    let is_blank = text.is_empty();
                     // Terraform leaves a blank line below the heading.
                     draft.is_set_off &= draft.lines.len() > 1 || is_blank || !is_other || line.unit.is_some();
                     let is_ordinary = is_other && !draft.has_gap() && !AFTERMATH.is_match(text);
