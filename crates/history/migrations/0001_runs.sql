@@ -40,7 +40,7 @@ CREATE TABLE facets (
   about     TEXT NOT NULL
 ) STRICT;
 
--- The distinct words of a finished run's output, in lower case. The rowid is the run's key.
+-- The distinct index terms of a finished run's output. The rowid is the run's key.
 CREATE VIRTUAL TABLE words USING fts5 (text, tokenize = 'trigram case_sensitive 1', columnsize = 0);
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
 

@@ -95,11 +95,10 @@ fn in_facets(sql: &mut Sql, word: &str) {
 
 fn in_index(sql: &mut Sql, phrase: &str) {
     // In an FTS5 string every character but the quote stands for itself.
-    let long = phrase.split(' ').filter(|word| word.chars().count() >= TRIGRAM);
+    let long = output::index_terms(phrase).filter(|word| word.chars().count() >= TRIGRAM);
     let strings: Vec<String> = long.map(|word| format!("\"{}\"", word.replace('"', "\"\""))).collect();
     if strings.is_empty() {
-        let word = phrase.split(' ').next().unwrap_or_default();
-        sql.push("EXISTS (SELECT 1 FROM words WHERE rowid = key AND instr(text, ").push_bind(word).push("))");
+        sql.push("EXISTS (SELECT 1 FROM words WHERE rowid = key AND instr(text, ").push_bind(phrase).push("))");
     } else {
         // The plus keeps SQLite walking the runs in order, so that it can stop early.
         sql.push("+key IN (SELECT rowid FROM words WHERE words MATCH ").push_bind(strings.join(" ")).push(")");

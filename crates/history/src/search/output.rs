@@ -1,5 +1,6 @@
 //! Finds text in a run's output: by an index of its distinct words, or else by reading it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
@@ -34,6 +35,18 @@ pub(crate) async fn index_output(db: &mut SqliteConnection, key: i64, ended: boo
     Ok(())
 }
 
+/// What the index holds of a line: its words, and the two characters on each side of each gap between them.
+/// The gaps rule out most runs that have a phrase's words, but not side by side.
+pub(super) fn index_terms(line: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let words = line.split_ascii_whitespace();
+    let gaps = words.clone().zip(words.clone().skip(1)).map(|(before, after)| {
+        let tail = before.char_indices().nth_back(1).map_or(before, |(at, _)| &before[at..]);
+        let head = after.char_indices().nth(2).map_or(after, |(at, _)| &after[..at]);
+        Cow::Owned([tail, head].join("\t"))
+    });
+    words.map(Cow::Borrowed).chain(gaps)
+}
+
 async fn distinct_words(db: &mut SqliteConnection, key: i64) -> Result<Option<String>, Error> {
     let (mut words, mut read, mut size) = (BTreeSet::new(), 0, 0);
     let fits = |read, size| read <= MAX_OUTPUT_BYTES && size <= MAX_WORD_BYTES;
@@ -41,11 +54,12 @@ async fn distinct_words(db: &mut SqliteConnection, key: i64) -> Result<Option<St
         let text = unpacker.text(&batch.text)?;
         read += text.len();
         let text = comparable(&text);
-        for word in text.split_ascii_whitespace().collect::<foldhash::HashSet<_>>() {
+        for word in text.lines().collect::<foldhash::HashSet<_>>().into_iter().flat_map(index_terms) {
             if !fits(read, size) {
                 return Ok(ControlFlow::Break(()));
-            } else if words.insert(word.to_owned()) {
+            } else if !words.contains(word.as_ref()) {
                 size += word.len() + 1;
+                words.insert(word.into_owned());
             }
         }
         Ok(ControlFlow::Continue(()))

@@ -49,8 +49,20 @@ async fn output_is_found_alike_with_and_without_an_index() {
     ordinary("p", NOON + 1, line).record(&history, "running").await;
     noisy(ordinary("p", NOON, ""), 9000).print(WEB, line).end(0).record(&history, "huge").await;
     ordinary("p", NOON, "unrelated").end(0).record(&history, "other").await;
-    let present =
-        ["dpkg", "OULD", r#""e: could not get lock""#, r#"/dpkg""#, "%_été", "a*b", "near(x)", "日本", "lock get", "%"];
+    let present = [
+        "dpkg",
+        r#""d not g""#,
+        r#"") 日""#,
+        "OULD",
+        r#""e: could not get lock""#,
+        r#"/dpkg""#,
+        "%_été",
+        "a*b",
+        "near(x)",
+        "日本",
+        "lock get",
+        "%",
+    ];
     for text in present {
         assert_eq!(found(&history, text).await, "indexed running huge", "{text}");
     }
@@ -65,7 +77,7 @@ async fn output_is_found_alike_with_and_without_an_index() {
 async fn pages_pass_over_runs_that_only_seemed_to_match() {
     let (_home, history) = fresh().await;
     for n in 0..8 {
-        let line = if n % 2 == 0 { "red fox" } else { "fox red" };
+        let line = if n % 2 == 0 { "red fox" } else { "fox red, tired foal" };
         ordinary("p", NOON + n, line).end(0).record(&history, &n.to_string()).await;
     }
     for (text, offset, ids) in [("", 1, ["6", "5"]), ("\"red fox\"", 0, ["6", "4"]), ("\"red fox\"", 2, ["2", "0"])] {
