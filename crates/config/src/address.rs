@@ -66,7 +66,9 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
 
         #[test]
         fn any_key_is_read_as_it_was_written(name in "(.|\n|\\$\\{|%\\{|\\]\\.module\\.|\"){0,12}", index: usize) {

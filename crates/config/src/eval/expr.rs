@@ -4,7 +4,7 @@ use super::memory::Trace;
 use super::{Evaluator, Scope};
 use crate::functions;
 use crate::syntax::{Attribute, Call, Expr, Step};
-use crate::term::{Data, MapKind, Outcome, SeqKind, Stop, Term, error, unknown};
+use crate::term::{Data, MapKind, Members, Outcome, SeqKind, Stop, Term, error, unknown};
 
 /// Whether its result is worth remembering.
 fn is_costly(expr: &Expr) -> bool {
@@ -36,7 +36,9 @@ impl Evaluator {
             Err(Stop::Unknown(reason)) => Term::unknown(reason),
             outcome => outcome?,
         };
-        self.note(Trace { may_fail: may_fail(&term), ..Trace::default() });
+        if may_fail(&term) {
+            self.doubt();
+        }
         Ok(term)
     }
 

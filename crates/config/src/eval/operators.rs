@@ -5,7 +5,7 @@ use hcl_edit::expr::{BinaryOperator, UnaryOperator};
 use super::memory::Trace;
 use super::{Evaluator, Scope};
 use crate::syntax::Expr;
-use crate::term::{Data, Outcome, Stop, Term, Type};
+use crate::term::{Data, Members, Outcome, Stop, Term, Type, unknown};
 
 impl Evaluator {
     pub(super) fn unary(&self, operator: UnaryOperator, operand: &Expr, scope: &Scope) -> Outcome {
@@ -41,12 +41,17 @@ impl Evaluator {
     fn logic(&self, deciding: bool, operands: &[Expr; 2], scope: &Scope) -> Outcome {
         let [a, b] = operands.each_ref().map(|operand| {
             let term = self.eval(operand, scope)?;
+            if term.is_null() {
+                return unknown("versions of Terraform differ on null in a logical operation");
+            }
             Ok((term.to_bool()?, term.sensitive))
         });
         match (a, b) {
             (Ok((flag, sensitive)), other) | (other, Ok((flag, sensitive))) if flag == deciding => {
                 // Only newer versions of Terraform overlook an error in the other operand.
-                self.note(Trace { may_fail: matches!(other, Err(Stop::Error(_))), ..Trace::default() });
+                if other.is_err() {
+                    self.doubt();
+                }
                 Ok(Term::from(deciding).marked(sensitive))
             }
             (Err(Stop::Unknown(reason)), _) | (_, Err(Stop::Unknown(reason))) => Err(Stop::Unknown(reason)),
@@ -58,14 +63,13 @@ impl Evaluator {
         let condition = self.eval(condition, scope)?;
         let (taken, other) = if condition.to_bool()? { (yes, no) } else { (no, yes) };
         let mut result = self.eval(taken, scope)?;
-        // The other branch has a say in the type, but cannot turn a string into anything else.
-        if matches!(result.data, Data::Bool(_) | Data::Number(_) | Data::Seq(_) | Data::Map(_)) {
+        // The other branch has a say in the type, and its errors do not count.
+        if !result.is_null() && !result.is_unknown() {
             let (other, trace) = self.traced(|| self.eval(other, scope));
             self.note(Trace { level: trace.level, ..Trace::default() });
             if let Some(other) = other.ok().filter(|other| !other.is_null() && !matches!(other.data, Data::Unknown(_)))
             {
-                self.spend_reading(&other)?;
-                result = result.convert(&Type::common([&result, &other])?, self)?;
+                result = Term::convert_all([&result, &other], &Type::Any, self)?.swap_remove(0);
             }
         }
         Ok(result.marked(condition.sensitive))

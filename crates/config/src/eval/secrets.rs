@@ -8,7 +8,7 @@ use applywatch_model::is_secret_name;
 use super::{Evaluator, Instance};
 use crate::address::Key;
 use crate::load::{Declared, Module, Role};
-use crate::syntax::Expr;
+
 use crate::term::{Data, Term};
 
 /// Whether it is worth evaluating for its secrets. The root's variables are constants, so all of them are.
@@ -20,7 +20,9 @@ fn may_hold_secret(module: &Module, declared: &Declared) -> bool {
         (Role::Local | Role::Output, _) => None,
         _ => return false,
     };
-    declared.is_sensitive() || is_secret_name(declared.label()) || own.chain(passed).any(Expr::names_secret)
+    declared.is_sensitive()
+        || is_secret_name(declared.label())
+        || own.chain(passed).any(|expr| expr.any_secret(|_| true))
 }
 
 /// A name makes strings secret, but not numbers: `token = 3600` is a lifetime.

@@ -1,5 +1,6 @@
 //! Attributes, indexes and splats.
 
+use super::memory::Trace;
 use super::{Evaluator, Scope};
 use crate::syntax::Step;
 use crate::term::{Data, MapKind, Members, Outcome, SeqKind, Stop, Term, error, unknown};
@@ -94,5 +95,9 @@ impl Members for Evaluator {
 
     fn spend(&self, steps: usize) -> Outcome<()> {
         Self::spend(self, steps)
+    }
+
+    fn doubt(&self) {
+        self.note(Trace { may_fail: true, ..Trace::default() });
     }
 }

@@ -81,6 +81,9 @@ fn cidrsubnet(args: &Args) -> Outcome {
 
 fn cidrsubnets(args: &Args) -> Outcome {
     let network = Network::new(args)?;
+    if network.0.addr().is_unspecified() {
+        return unknown("cidrsubnets() is not evaluated for the zero network");
+    }
     let mut free = Some(0_u128);
     let mut subnets = Vec::new();
     for bits in &args[1..] {

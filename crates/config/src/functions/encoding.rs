@@ -1,9 +1,10 @@
 //! Base64, JSON and CSV.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use regex::Regex;
 use serde::de::{Deserialize, IgnoredAny};
 
 use super::Sight::Whole;
@@ -31,13 +32,14 @@ fn base64decode(args: &Args) -> Outcome {
 }
 
 fn csvdecode(args: &Args) -> Outcome {
+    /// Quotes only around whole fields, and no lone carriage return: on anything else the reader differs from Go's.
+    static STRICT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\A(?:(?:"(?:[^"\r]|"")*"|[^",\r\n\u{feff}]*)(?:,|\r?\n|\z))*\z"#).expect("a constant pattern")
+    });
     let text = args.text(0)?;
     args.evaluator.spend(text.len() / 2)?;
-    // Go is stricter about quotes, keeps a byte order mark, and ends no line at a lone carriage return.
-    let is_odd = |field: &str| field.contains(['"', '\r']);
     let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes());
-    let rows = reader.records().collect::<Result<Vec<_>, _>>().ok();
-    let rows = rows.filter(|rows| !text.starts_with('\u{feff}') && !rows.iter().flatten().any(is_odd));
+    let rows = reader.records().collect::<Result<Vec<_>, _>>().ok().filter(|_| STRICT.is_match(&text));
     let Some([header, rows @ ..]) = rows.as_deref() else { return unknown("a CSV document is not understood") };
     let names: Vec<Arc<str>> = header.iter().map(Arc::from).collect();
     let row =

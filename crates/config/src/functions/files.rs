@@ -92,5 +92,6 @@ fn render(args: &Args, text: Arc<str>) -> Outcome {
     };
     let variables = args.evaluator.opened(&args[1]);
     let names: Vec<_> = variables.entries()?.iter().map(|(name, value)| (&**name, value)).collect();
-    args.evaluator.eval(&template, &args.scope.emptied().with(&names))
+    let result = args.evaluator.eval(&template, &args.scope.emptied().with(&names))?;
+    if result.is_null() { error("the template gives null") } else { Ok(result) }
 }

@@ -46,11 +46,14 @@ fn any(args: &Args, test: impl Fn(&Term) -> Outcome<bool>) -> Outcome<bool> {
     answer
 }
 
+/// Whether Terraform finds a null depends on its type, which we do not keep.
+fn sought<'a>(args: &'a Args) -> Outcome<&'a Term> {
+    if args[1].is_null() { unknown("a list is searched for null") } else { Ok(&args[1]) }
+}
+
 fn contains(args: &Args) -> Outcome {
-    if args[1].is_null() {
-        return unknown("contains() is not evaluated for null");
-    }
-    any(args, |item| item.equals(&args[1])).map(Term::from)
+    let sought = sought(args)?;
+    any(args, |item| item.equals(sought)).map(Term::from)
 }
 
 fn chunklist(args: &Args) -> Outcome {
@@ -64,17 +67,24 @@ fn is_blank(term: &Term) -> Outcome<bool> {
 }
 
 fn coalesce(args: &Args) -> Outcome {
-    let common = Type::common(args.iter())?;
-    for (index, arg) in args.iter().enumerate() {
+    let given = Term::convert_all(args.iter().filter(|arg| !arg.is_null()), &Type::Any, args.evaluator)?;
+    for (index, arg) in given.iter().enumerate() {
         // The last one is the result, unless the call fails.
-        if (arg.is_unknown() && index + 1 == args.len()) || !is_blank(arg)? {
-            return arg.convert(&common, args.evaluator);
+        if (arg.is_unknown() && index + 1 == given.len()) || !is_blank(arg)? {
+            return Ok(arg.clone());
         }
     }
     error("every argument is null or empty")
 }
 
 fn coalescelist(args: &Args) -> Outcome {
+    if let Some(wrong) = args.iter().find(|arg| !arg.is_null() && matches!(arg.indexed(), Err(Stop::Error(_)))) {
+        return Err(wrong.mismatch("a list"));
+    }
+    // Terraform passes over a null only if it has a type.
+    if args.iter().any(Term::is_null) {
+        args.evaluator.doubt();
+    }
     for arg in args.iter().filter(|arg| !arg.is_null()) {
         let is_filled = arg.members()?.iter().any(|item| !item.is_unknown() || item.is_identifier());
         if is_filled || !arg.indexed()?.is_empty() {
@@ -152,7 +162,7 @@ fn flatten(args: &Args) -> Outcome {
 
 fn index(args: &Args) -> Outcome {
     for (index, item) in args[0].indexed()?.iter().enumerate() {
-        if item.equals(&args[1])? {
+        if item.equals(sought(args)?)? {
             return Ok(Term::count(index));
         }
     }

@@ -39,13 +39,12 @@ fn lookup(args: &Args) -> Outcome {
     if map.is_unknown() || (args[1].sensitive && is_object && map.entries().is_err()) {
         return unknown(map.reason());
     }
-    match (args.evaluator.member(map, &key), args.get(2)) {
-        (Err(Stop::Error(_)), Some(default)) if is_object => {
-            // The default of a map takes the type of its elements.
-            let sample = map.entries().ok().and_then(|entries| entries.values().next());
-            let element = sample.filter(|it| kind_of(map) == Some(&MapKind::Map) && it.to_text().is_ok());
-            default.convert(&element.map_or(Type::Any, Type::of), args.evaluator)
-        }
+    // The default of a map takes the type of its elements.
+    let sample = map.entries().ok().and_then(|entries| entries.values().next());
+    let element = sample.filter(|it| kind_of(map) == Some(&MapKind::Map) && it.to_text().is_ok());
+    let default = args.get(2).map(|it| it.convert(&element.map_or(Type::Any, Type::of), args.evaluator)).transpose()?;
+    match (args.evaluator.member(map, &key), default) {
+        (Err(Stop::Error(_)), Some(default)) if is_object => Ok(default),
         (found, _) => found,
     }
 }
@@ -63,6 +62,9 @@ fn matchkeys(args: &Args) -> Outcome {
 }
 
 fn merge(args: &Args) -> Outcome {
+    if args.iter().any(Term::is_null) && args.iter().any(|arg| arg.seq_kind().is_some()) {
+        return unknown("merge() is given null and a list");
+    }
     let mut entries = Entries::new();
     for arg in args.iter().filter(|arg| !arg.is_null()) {
         entries.extend(args.evaluator.opened(arg).entries()?.clone());

@@ -50,6 +50,9 @@ fn range(args: &Args) -> Outcome {
     let (first, end) =
         if args.len() == 1 { (0.0, args[0].to_number()?) } else { (args[0].to_number()?, args[1].to_number()?) };
     let step = args.get(2).map_or(Ok(if end < first { -1.0 } else { 1.0 }), Term::to_number)?;
+    if step == 0.0 {
+        return unknown("range() is given a step of zero");
+    }
     if (end - first) * step < 0.0 {
         return error("the step leads away from the end");
     }

@@ -14,7 +14,7 @@ const COMPILING_STEPS: usize = 2_000;
 pub const TABLE: &[Entry] =
     &[("regex", 2..=2, Whole, regex), ("regexall", 2..=2, Whole, regexall), ("replace", 3..=3, Whole, replace)];
 
-/// Rust has nested classes, class operators and more word boundaries, where Go sees plain characters.
+/// Rust has nested classes, class operators, repeated repetition, and more flags and escapes than Go.
 fn means_the_same(pattern: &str) -> bool {
     let (mut in_class, mut rest) = (false, pattern.as_bytes());
     loop {
@@ -22,6 +22,12 @@ fn means_the_same(pattern: &str) -> bool {
             [] => return true,
             [b'\\', b'<' | b'>' | b'u' | b'U', ..] | [b'\\', b'b', b'{', ..] => return false,
             [b'\\', _, rest @ ..] => rest,
+            [b'*' | b'+' | b'?' | b'}', b'*' | b'+' | b'{', ..] if !in_class => return false,
+            [b'(', b'?', flags @ ..]
+                if flags.iter().take_while(|byte| !b":)<P".contains(byte)).any(|flag| !b"imsU-".contains(flag)) =>
+            {
+                return false;
+            }
             [b'[', b':', name @ ..] if in_class => name.splitn(2, |&byte| byte == b']').nth(1).unwrap_or_default(),
             [b'[', ..] | [b'&', b'&', ..] | [b'-', b'-', ..] | [b'~', b'~', ..] if in_class => return false,
             [b'[', b'^', b']', rest @ ..] | [b'[', b']', rest @ ..] | [b'[', rest @ ..] => {
@@ -66,20 +72,29 @@ fn groups(args: &Args, regex: &Regex, found: &Captures) -> Outcome {
     match (found.len() - 1, regex.capture_names().flatten().count()) {
         (0, _) => Ok(group(0)),
         (all, 0) => Ok(Term::seq(SeqKind::Tuple, (1..=all).map(group))),
-        (all, labelled) if all == labelled => Ok(Term::map(MapKind::Object, named())),
-        _ => error("the pattern mixes named and unnamed groups"),
+        _ => Ok(Term::map(MapKind::Object, named())),
+    }
+}
+
+fn capturing(args: &Args, text: &str) -> Outcome<Arc<Regex>> {
+    let regex = compile(args, &args.text(0)?, text)?;
+    let named = regex.capture_names().flatten().count();
+    if named == 0 || named + 1 == regex.captures_len() {
+        Ok(regex)
+    } else {
+        error("the pattern mixes named and unnamed groups")
     }
 }
 
 fn regex(args: &Args) -> Outcome {
     let text = args.text(1)?;
-    let regex = compile(args, &args.text(0)?, &text)?;
+    let regex = capturing(args, &text)?;
     regex.captures(&text).map_or_else(|| error("the pattern does not match"), |found| groups(args, &regex, &found))
 }
 
 fn regexall(args: &Args) -> Outcome {
     let text = args.text(1)?;
-    let regex = compile(args, &args.text(0)?, &text)?;
+    let regex = capturing(args, &text)?;
     let all = searches(args, &regex, &text).map(|found| groups(args, &regex, &found?));
     Ok(Term::seq(SeqKind::List, all.collect::<Outcome<Vec<_>>>()?))
 }

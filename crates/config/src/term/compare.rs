@@ -71,6 +71,7 @@ impl Term {
     fn write_fingerprint(&self, out: &mut String) {
         match &self.data {
             Data::Bool(flag) => out.push(if *flag { 'T' } else { 'F' }),
+            Data::Number(number) if number.abs() >= 1e10 => _ = write!(out, "{number:e}"),
             Data::Number(number) => _ = write!(out, "{number}"),
             Data::Text(text) => _ = write!(out, "{text:?}"),
             Data::Seq(seq) => {

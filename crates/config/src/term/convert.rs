@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Data, Field, MapKind, Outcome, SeqKind, Term, Type, error};
+use super::{Data, Field, MapKind, Outcome, SeqKind, Stop, Term, Type, error};
 
-/// Looks into the resources and modules that a conversion meets, and pays for its work.
+/// What a conversion needs of the evaluator.
 pub trait Members {
     fn member(&self, of: &Term, name: &str) -> Outcome;
     /// The term as a plain object, where all its members are known by name.
     fn opened(&self, term: &Term) -> Term;
     fn spend(&self, steps: usize) -> Outcome<()>;
+    /// Says that Terraform either gives our result or fails, which only `try` and `can` can tell apart.
+    fn doubt(&self);
 }
 
 impl Term {
@@ -58,7 +60,16 @@ impl Term {
             return Ok(converted);
         }
         let common = Type::common(&converted)?;
-        converted.iter().map(|term| term.convert(&common, members)).collect()
+        // Terraform takes a null among collections only if the null has a type, which we do not keep.
+        if converted.iter().any(Self::is_null)
+            && converted.iter().any(|term| matches!(term.data, Data::Seq(_) | Data::Map(_)))
+        {
+            members.doubt();
+        }
+        converted.iter().map(|term| term.convert(&common, members)).collect::<Outcome<_>>().map_err(|stop| match stop {
+            Stop::Error(cause) => Stop::Unknown(cause),
+            stop => stop,
+        })
     }
 
     fn convert_object(&self, fields: &BTreeMap<Arc<str>, Field>, members: &dyn Members) -> Outcome {

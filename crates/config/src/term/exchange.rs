@@ -6,6 +6,7 @@ use applywatch_model::UNKNOWN_KEY;
 use serde_json::Value as Json;
 
 use super::{Data, MapKind, SeqKind, Term};
+use crate::limits::TEXT_BYTES;
 use crate::value::{Reference, Unknown, Value};
 
 impl Term {
@@ -29,6 +30,8 @@ impl Term {
 
     pub fn to_value(&self) -> Value {
         match &self.data {
+            // Parts that are shared here are copied there.
+            Data::Seq(_) | Data::Map(_) if self.summary().weight > TEXT_BYTES => Value::unknown("a value is too large"),
             Data::Null => Value::Null,
             Data::Bool(flag) => Value::Bool(*flag),
             Data::Number(number) => Value::Number(*number),

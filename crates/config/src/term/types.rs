@@ -99,7 +99,11 @@ impl Type {
             }
             _ if all(&|it| matches!(it, Self::Map(_) | Self::Object(_))) => element().map(Self::Map),
             _ if all(&|it| matches!(it, Self::List(_) | Self::Tuple(_))) => element().map(Self::List),
-            _ if all(&|it| matches!(it, Self::Set(_) | Self::Tuple(_))) => element().map(Self::Set),
+            _ if all(&|it| matches!(it, Self::Set(_) | Self::Tuple(_))) => {
+                // A tuple takes the set's type, and has no say in it.
+                let sets = types.iter().filter(|it| matches!(it, Self::Set(_))).flat_map(|it| it.parts());
+                Self::unify(sets.collect()).map(|element| Self::Set(element.into()))
+            }
             _ if all(&|it| matches!(it, Self::List(_) | Self::Set(_) | Self::Tuple(_))) => element().map(Self::List),
             _ => None,
         }
