@@ -17,7 +17,7 @@ pub struct Sshd<'a> {
     authorized: String,
 }
 
-/// These follow the scenario's options, and `sshd` keeps the first value of each.
+/// Each applies unless the scenario sets its keyword.
 const DEFAULTS: [&str; 5] =
     ["StrictModes no", "PidFile none", "PermitRootLogin yes", "MaxStartups 100", "LogLevel VERBOSE"];
 
@@ -61,7 +61,11 @@ impl<'a> Sshd<'a> {
         if self.host_keys.is_empty() {
             self.host_keys.push(self.host.host_key().path);
         }
-        self.options.extend(DEFAULTS.map(String::from));
+        for default in DEFAULTS {
+            if !self.options.iter().any(|option| option.split(' ').next() == default.split(' ').next()) {
+                self.options.push(default.to_owned());
+            }
+        }
         self.options.push(format!("AuthorizedKeysFile {}", self.host.authorized_keys(self.port).display()));
         let mut command = self.host.command(&self.program);
         command.args(["-D", "-e", "-f", "/dev/null", "-p", &self.port.to_string()]);
