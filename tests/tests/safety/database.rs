@@ -1,4 +1,4 @@
-//! A history that is locked, full, damaged or busy never costs the apply.
+//! A history that is locked, full or damaged never costs the apply.
 
 use std::fs;
 
@@ -87,38 +87,5 @@ fn a_disk_that_fills_up_does_not_stop_the_apply() {
         let report = project.report();
         assert!(report["status"] == "succeeded" || report["status"] == "unknown", "{report}");
         assert_no_spool(&project);
-    });
-}
-
-#[test]
-fn twenty_runs_at_once_share_one_history() {
-    sealed(|lab| {
-        let projects: Vec<Project> = (0..20)
-            .map(|index| {
-                let after_all_have_started =
-                    COUNTING.replace("provisioner", "input = terraform_data.held.id\nprovisioner");
-                let mut project = lab.project(&format!("site{index}"), &(gated("held") + &after_all_have_started));
-                project.home = lab.path("shared");
-                project
-            })
-            .collect();
-        let applies: Vec<_> = projects.iter().map(|project| project.applywatch(APPLY).start()).collect();
-        for project in &projects {
-            project.await_gate("held");
-        }
-        for project in &projects {
-            project.open_gate("held");
-        }
-        for apply in applies {
-            let finished = apply.wait().success();
-            assert!(!finished.stderr.contains("history"), "{finished}");
-        }
-        let runs = projects[0].runs();
-        assert_eq!(runs.len(), 20);
-        for run in &runs {
-            assert_eq!(projects[0].report_of(run)["status"], "succeeded");
-            assert_eq!(output(&projects[0], run), numbers(1, 200));
-        }
-        assert_no_spool(&projects[0]);
     });
 }

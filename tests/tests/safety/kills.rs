@@ -138,3 +138,17 @@ fn a_blocked_stdout_delays_neither_terraform_nor_the_record() {
         }
     });
 }
+
+#[test]
+fn a_kill_at_the_question_applies_nothing_and_leaves_no_plan() {
+    sealed(|lab| {
+        let project = lab.project("site", &chain());
+        let apply = project.applywatch(&["apply"]).start();
+        apply.await_output("Enter a value");
+        apply.stop();
+        let report = project.await_report("the finished record", |report| report["status"] != "running");
+        assert_ne!(report["status"], "succeeded");
+        assert!(!report.reached("terraform_data.step0", "started"), "{report}");
+        assert_no_spool(&project);
+    });
+}

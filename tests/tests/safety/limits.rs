@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use applywatch_tests::{Job, Launch, Project, gate, sealed};
+use applywatch_tests::{APPLY, Job, Launch, Project, sealed};
 
-use crate::aftermath::{assert_applied, assert_no_spool};
+use crate::aftermath::assert_no_spool;
 
 const MEMORY_CAP_KIB: usize = 300 << 10;
 
@@ -63,22 +63,12 @@ fn a_flood_of_output_is_cut_and_the_run_is_whole() {
 }
 
 #[test]
-fn a_provisioners_huge_line_does_not_stop_a_live_apply() {
+fn a_line_past_the_limit_does_not_stop_a_live_apply() {
     sealed(|lab| {
-        let main = format!(
-            r#"resource "terraform_data" "one" {{
-              provisioner "local-exec" {{ command = "head -c 2000000 /dev/zero | tr '\\0' x" }}
-              {}
-            }}"#,
-            gate("held")
-        );
-        let project = lab.project("site", &main);
-        let apply = project.applywatch(&["apply", "-auto-approve"]).start();
-        project.await_report("the line", |report| report.reached("terraform_data.one", "provisioner_succeeded"));
-        assert_memory_is_bounded(&apply);
-        project.open_gate("held");
-        apply.wait().success();
-        assert_applied(&project);
+        let project = lab.project("site", &format!("{ECHO}\noutput \"huge\" {{ value = file(\"huge\") }}"));
+        project.write("huge", "x".repeat(17 << 20));
+        project.applywatch(APPLY).run().success().says("1 added").complains("16 MiB");
+        assert_eq!(project.report()["status"], "succeeded");
         assert_no_spool(&project);
     });
 }

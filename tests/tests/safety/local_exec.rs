@@ -78,3 +78,15 @@ fn a_nested_applywatch_records_a_run_of_its_own() {
         assert_eq!(project.report().addresses(), ["terraform_data.inner"]);
     });
 }
+
+#[test]
+fn a_daemon_that_it_leaves_behind_lives_on_and_delays_nothing() {
+    sealed(|lab| {
+        let main = r#"resource "terraform_data" "tunnel" {
+          provisioner "local-exec" { command = "sleep infinity > /dev/null 2>&1 & echo $! > pid" }
+        }"#;
+        let project = lab.project("site", main);
+        project.shell("applywatch apply -auto-approve 2>&1 | cat && kill -0 $(cat pid)").run().success();
+        assert_eq!(project.report()["status"], "succeeded");
+    });
+}

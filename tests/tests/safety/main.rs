@@ -9,3 +9,4 @@ mod limits;
 mod local_exec;
 mod secrets;
 mod signals;
+mod twenty_runs;

@@ -1,14 +1,13 @@
 //! One interrupt is one interrupt. Terraform takes a second as leave to abandon its state.
 
 use std::net::TcpListener;
+use std::thread::sleep;
+use std::time::Duration;
 
 use applywatch_model::Kind;
-use applywatch_tests::{Job, Lab, Launch, Project, Signal, sealed, wait_until};
+use applywatch_tests::{Job, Lab, Launch, Project, Signal, gated, sealed, wait_until};
 
 use crate::aftermath::{assert_no_spool, await_terraform, events};
-
-const FIRST: &str = "Interrupt received";
-const SECOND: &str = "Two interrupts received";
 
 /// An apply that outlives its first interrupt for as long as the test likes: the read of a remote state
 /// cannot be cancelled, and the server does not answer.
@@ -41,16 +40,20 @@ impl Stuck {
     }
 }
 
-/// Recording and reporting take far longer than a doubled signal would take to arrive.
-fn await_recorded_interrupt(project: &Project) {
-    wait_until("the recorded interrupt", || {
-        events(project, "last").iter().any(|event| event.kind == Kind::Interrupted)
-    });
+/// How many interrupts Terraform has announced.
+fn interrupts(project: &Project) -> usize {
+    events(project, "last").iter().filter(|event| event.kind == Kind::Interrupted).count()
+}
+
+/// Then keeps Terraform alive for longer than applywatch takes to decide whether to pass a signal on.
+fn await_first_interrupt(project: &Project) {
+    wait_until("the recorded interrupt", || interrupts(project) > 0);
+    sleep(Duration::from_millis(600));
 }
 
 #[track_caller]
-fn assert_stopped_gracefully(project: &Project, said: &str) {
-    assert!(said.matches(FIRST).count() == 1 && !said.contains(SECOND), "{said}");
+fn assert_stopped_gracefully(project: &Project) {
+    assert_eq!(interrupts(project), 1);
     assert_eq!(project.state(), ["terraform_data.first"]);
     assert_eq!(project.report()["status"], "interrupted");
     assert_no_spool(project);
@@ -65,9 +68,10 @@ fn one_signal_is_one_interrupt_however_it_is_sent() {
                 let apply = stuck.project.applywatch(&["apply", "-auto-approve", "-json"]).start();
                 let project = stuck.while_stuck(|project| {
                     send(&apply, signal);
-                    await_recorded_interrupt(project);
+                    await_first_interrupt(project);
                 });
-                assert_stopped_gracefully(&project, &apply.wait().code(1).stdout);
+                apply.wait().code(1);
+                assert_stopped_gracefully(&project);
             }
         }
     });
@@ -81,11 +85,12 @@ fn ctrl_c_at_a_terminal_is_one_interrupt() {
         terminal.enter("applywatch apply -auto-approve");
         let project = stuck.while_stuck(|project| {
             terminal.press("C-c");
-            await_recorded_interrupt(project);
+            await_first_interrupt(project);
         });
         await_terraform(&project);
         terminal.enter("echo status $?");
-        assert_stopped_gracefully(&project, &terminal.await_text("status 1"));
+        terminal.await_text("status 1");
+        assert_stopped_gracefully(&project);
     });
 }
 
@@ -97,11 +102,27 @@ fn a_second_signal_is_passed_on_as_the_second() {
             let apply = stuck.project.applywatch(&["apply", "-auto-approve", "-json"]).start();
             stuck.while_stuck(|project| {
                 send(&apply, Signal::SIGINT);
-                await_recorded_interrupt(project);
+                await_first_interrupt(project);
                 send(&apply, Signal::SIGINT);
-                apply.await_output(SECOND);
+                apply.await_output("Two interrupts received");
             });
             apply.wait().code(1);
         }
+    });
+}
+
+#[test]
+fn a_suspended_run_goes_on_after_fg() {
+    sealed(|lab| {
+        let project = lab.project("site", &gated("held"));
+        let terminal = project.terminal();
+        terminal.enter("applywatch apply -auto-approve");
+        project.await_gate("held");
+        terminal.press("C-z");
+        terminal.await_text("Stopped");
+        project.open_gate("held");
+        terminal.enter("fg; echo status $?");
+        terminal.await_text("status 0");
+        assert_eq!(interrupts(&project), 0);
     });
 }
