@@ -88,18 +88,25 @@ pub async fn load(history: &History, path: &Path) -> Result<Vec<String>, Error> 
     drop(queue);
     let read = parser.await.map_err(io::Error::other).flatten().map_err(io("read", path));
     follower.end_all().await;
-    outlet.spool.remove();
 
     let ids: Vec<String> = follower.ended.into_iter().map(|(id, _)| id).collect();
     let whole = read.and_then(|size| if size > SIZE_LIMIT.0 { Err(too_large(SIZE_LIMIT.1)) } else { Ok(()) });
-    if let Err(error) = follower.stored.and(outcome).and(whole) {
-        // Part of a log would pass for a run that was cut short.
-        for id in &ids {
-            let _ = history.forget(id).await;
-        }
-        return Err(error);
+    let stored = follower.stored.and(outcome).and(whole);
+    // If what was stored cannot be taken back now, recovery will do it.
+    if stored.is_ok() || discard(history, &ids).await {
+        outlet.spool.remove();
     }
+    stored?;
     if ids.is_empty() { Err(Error::NoRun(path.to_owned())) } else { Ok(ids) }
+}
+
+/// Forgets the runs of a load that did not finish: part of a log would pass for a run that was cut short.
+pub(crate) async fn discard(history: &History, ids: &[String]) -> bool {
+    let mut gone = true;
+    for id in ids {
+        gone &= history.checkpoint(id).await.is_ok_and(|stored| stored.is_none()) || history.forget(id).await.is_ok();
+    }
+    gone
 }
 
 /// Reads and parses while the caller folds and stores. Returns how many bytes were read.

@@ -15,7 +15,7 @@ use crate::{Console, Error};
 const BACKLOG_LIMIT: usize = 500_000;
 /// A reader that is not in a hurry waits at this many.
 const COMFORTABLE_BACKLOG: usize = 40_000;
-/// Once the run has ended, the user is waiting for us.
+/// How often a failed write is tried again while the user is waiting for it.
 const LAST_TRIES: usize = 1;
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
@@ -38,7 +38,8 @@ pub struct Batch {
 #[derive(Default)]
 struct Progress {
     written: usize,
-    failing: bool,
+    /// In a row.
+    failures: usize,
 }
 
 pub struct Recorder {
@@ -76,8 +77,9 @@ impl Recorder {
     /// Waits until the database has nearly caught up. Returns false if it is failing instead.
     pub async fn keep_pace(&mut self) -> bool {
         let sent = self.sent;
-        let progress = self.progress.wait_for(|it| it.failing || sent - it.written < COMFORTABLE_BACKLOG).await;
-        progress.is_ok_and(|progress| !progress.failing)
+        let progress =
+            self.progress.wait_for(|it| it.failures > LAST_TRIES || sent - it.written < COMFORTABLE_BACKLOG).await;
+        progress.is_ok_and(|progress| progress.failures <= LAST_TRIES)
     }
 
     /// Returns once everything is stored, or the last tries have failed.
@@ -111,10 +113,10 @@ impl Writer {
                 if queue.is_closed() && last_tries.next().is_none() {
                     return Err(error);
                 }
-                report.send_modify(|progress| progress.failing = true);
+                report.send_modify(|progress| progress.failures += 1);
                 tokio::time::sleep(RETRY_DELAY).await;
             }
-            report.send_modify(|it| *it = Progress { written: it.written + batch.events.len(), failing: false });
+            report.send_modify(|it| *it = Progress { written: it.written + batch.events.len(), failures: 0 });
         }
         Ok(())
     }

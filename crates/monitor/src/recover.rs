@@ -14,6 +14,7 @@ use crate::error::io;
 use crate::feed::{Feed, StepFeed};
 use crate::follower::{Follower, Origin};
 use crate::journal::Outlet;
+use crate::load::discard;
 use crate::processes::{self, Process};
 use crate::recorder::Store;
 use crate::spool::{Spool, SpooledRun};
@@ -47,11 +48,7 @@ impl Recovery {
                 self.own_run(run, manifest.steps, writer, manifest.exit_code).await?
             }
             Some(run) if run.info.mode == Mode::Loaded => {
-                // Half a log would pass for a run that was cut short, and the file is still there to load again.
-                for run in &manifest.runs {
-                    let _ = self.history.forget(&run.id).await;
-                }
-                true
+                discard(&self.history, &manifest.runs.iter().map(|run| run.id.clone()).collect::<Vec<_>>()).await
             }
             _ => self.followed_runs(&manifest.runs, manifest.steps > 0, manifest.writer).await?,
         };

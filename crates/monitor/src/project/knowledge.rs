@@ -11,6 +11,9 @@ use super::Project;
 use super::ledger::Ledger;
 use super::state_feed::{Reading, StateFeed};
 
+/// A state that is still partial after this long is not merely being written.
+const REWRITE: std::time::Duration = std::time::Duration::from_millis(100);
+
 pub struct Knowledge {
     pub project: Project,
     pub environment: Environment,
@@ -37,7 +40,14 @@ impl Knowledge {
             views: [None, None],
             project,
         };
-        let first = knowledge.feed.finish().await;
+        let mut first = knowledge.feed.finish().await;
+        if matches!(first, Some(Reading::Partial)) {
+            tokio::time::sleep(REWRITE).await;
+            first = knowledge.feed.newest().await.map(|again| match again {
+                Reading::Partial => Reading::Unreadable("it is cut short".to_owned()),
+                whole => whole,
+            });
+        }
         if matches!(first, Some(Reading::Absent)) && knowledge.project.plan.is_none() {
             knowledge.ledger.begin_empty();
         }
@@ -70,7 +80,7 @@ impl Knowledge {
             Some(Reading::Unreadable(reason)) => {
                 self.notices.push(format!("The state was not read, so less is known: {reason}."));
             }
-            Some(Reading::Absent) | None => {}
+            Some(Reading::Absent | Reading::Partial) | None => {}
         }
         false
     }

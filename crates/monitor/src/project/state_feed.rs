@@ -24,8 +24,9 @@ const SIZE_LIMIT: u64 = 1 << 30;
 
 pub enum Reading {
     Whole(State, Option<Millis>),
-    /// There is none yet, or it is being rewritten, and the rest of that write will be noticed.
     Absent,
+    /// It is being rewritten, and the rest of that write will be noticed. Or it is damaged.
+    Partial,
     Unreadable(String),
 }
 
@@ -131,7 +132,8 @@ impl Source {
 fn parse(bytes: &[u8], written_at: Option<Millis>) -> Reading {
     match State::parse(bytes) {
         Ok(state) => Reading::Whole(state, written_at),
-        Err(state::Error::Partial) => Reading::Absent,
+        Err(state::Error::Partial) if bytes.is_empty() => Reading::Absent,
+        Err(state::Error::Partial) => Reading::Partial,
         Err(error) => Reading::Unreadable(error.to_string()),
     }
 }
