@@ -27,17 +27,17 @@ resource "terraform_data" "server" {
     private_key = file("${path.module}/deploy_key")
     agent       = false
     timeout     = "40s"
-    script_path = "${abspath(path.module)}/hosts/${each.key}/script_%RAND%.sh"
   }
 
   # Terraform prints nothing at all while this one tries to connect.
   provisioner "file" {
-    content     = "name = ${each.key}\n"
-    destination = "${abspath(path.module)}/hosts/${each.key}/app.conf"
+    content     = "echo installing ${each.key}; sleep 3; echo ${each.key} is up\n"
+    destination = "${abspath(path.module)}/hosts/${each.key}/install.sh"
   }
 
-  provisioner "remote-exec" {
-    inline = ["echo installing ${each.key}", "sleep 3", "echo ${each.key} is up"]
+  # Not remote-exec: that needs a terminal, which an sshd that is not root cannot give on every system.
+  provisioner "local-exec" {
+    command = "ssh -F ssh_config -p ${var.port} ${each.value} sh $PWD/hosts/${each.key}/install.sh"
   }
 }
 
