@@ -2,7 +2,7 @@
 
 use applywatch_config::{Evaluator, Value};
 use applywatch_model::{Arg, Connection, Finding, Hop, Lookup, Protocol, address};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use ipnet::IpNet;
 
 use crate::clouds;
@@ -34,6 +34,7 @@ pub struct Survey<'a> {
     vantage: &'a Vantage,
     identities: Identities,
     machines: Vec<Machine>,
+    machine_blocks: HashSet<String>,
     by_reference: HashMap<(String, String), Vec<Position>>,
     by_text: HashMap<String, Vec<Position>>,
     /// There is a machine, or a resource that could be one. Otherwise no connection is looked at.
@@ -59,7 +60,17 @@ impl<'a> Survey<'a> {
             }
         }
         let has_hosts = !machines.is_empty() || catalog.has_foreign();
-        Self { catalog, vantage, identities: Identities::default(), machines, by_reference, by_text, has_hosts }
+        let machine_blocks = machines.iter().map(|machine| address::block(&machine.resource)).collect();
+        Self {
+            catalog,
+            vantage,
+            machine_blocks,
+            identities: Identities::default(),
+            machines,
+            by_reference,
+            by_text,
+            has_hosts,
+        }
     }
 
     /// Judges a connection of one of a resource's creation-time provisioners.
@@ -91,7 +102,18 @@ impl<'a> Survey<'a> {
         for (index, (hop, origin, end)) in hops.into_iter().enumerate() {
             let Some(end) = end else { continue };
             let (catalog, vantage, identities) = (&self.catalog, self.vantage, &self.identities);
-            let trip = Trip { catalog, vantage, identities, waiter: address, connection, earlier, hop, origin, end };
+            let trip = Trip {
+                catalog,
+                vantage,
+                machine_blocks: &self.machine_blocks,
+                identities,
+                waiter: address,
+                connection,
+                earlier,
+                hop,
+                origin,
+                end,
+            };
             if proxied && index == 0 {
                 judgement.notices.push("The path to a host is not judged behind a proxy.".to_owned());
             } else {
@@ -132,7 +154,7 @@ impl<'a> Survey<'a> {
     fn why_unmatched(&self, waiter: &str, host: &Value) -> Option<String> {
         let kind = address::resource_type(host.reference().map_or(waiter, |(owner, _)| owner));
         let reason = if self.catalog.is_foreign(kind) {
-            format!("the network of a {kind} is not one that applywatch can read")
+            format!("applywatch cannot read the network of {kind} resources")
         } else if self.machines.is_empty() {
             return None;
         } else {

@@ -251,6 +251,7 @@ fn security_group(node: &Node, separate: &[Node]) -> Group {
             fix::resource("azurerm_network_security_rule", "provisioner", &[&owner[..], &arguments].concat()),
         )
     })
+    .doubting(node.if_unrefreshed("security_rule"))
 }
 
 fn peer(prefix: &Value) -> Peer {
@@ -291,6 +292,7 @@ fn route_table(node: &Node, separate: &[Node]) -> Group {
             .into(),
         paste: "next_hop_type = \"Internet\"".into(),
     })
+    .doubting(node.if_unrefreshed("route"))
 }
 
 fn route(fields: &impl Field, place: Place) -> Rule {

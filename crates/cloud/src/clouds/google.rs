@@ -43,6 +43,7 @@ const DEFAULT_RULES_PRIORITY: i64 = 65534;
 struct Pools {
     untargeted: Rc<Group>,
     by_target: HashMap<String, Rc<Group>>,
+    targets_accounts: bool,
 }
 
 struct Google<'a> {
@@ -105,10 +106,10 @@ impl Google<'_> {
 
     fn addresses(&mut self, instance: &Node, index: usize, interface: &Value) -> Vec<Address> {
         let site = self.site(interface);
-        let mut targets = instance.with_mirror("tags");
-        targets.extend(instance.get("service_account").items().iter().map(|account| account.get("email")));
-        let labels: Vec<_> = targets.iter().map(label).collect();
-        let filters = self.filters(&site.network, &labels);
+        let tags: Vec<_> = instance.with_mirror("tags").iter().map(label).collect();
+        let accounts: Vec<_> =
+            instance.all(&["service_account"]).iter().map(|account| label(&account.get("email"))).collect();
+        let filters = self.filters(&site.network, &tags, &accounts);
         let path = |attribute| format!("network_interface[{index}].{attribute}");
 
         let mut public =
@@ -130,11 +131,11 @@ impl Google<'_> {
         let v6 = Address::new(Scope::Public, &site, &filters[..1])
             .named(instance, &[&path("ipv6_access_config[0].external_ipv6")]);
         let private = Address::new(Scope::Private, &site, &filters[..1]).named(instance, &[&path("network_ip")]);
-        vec![public, v6.v6(true), private.labelled(labels)]
+        vec![public, v6.v6(true), private.labelled([tags, accounts].concat())]
     }
 
     /// The firewall and the routes that apply to an instance with these tags and service account.
-    fn filters(&mut self, network: &Link, labels: &[Link]) -> [Filter; 2] {
+    fn filters(&mut self, network: &Link, tags: &[Link], accounts: &[Link]) -> [Filter; 2] {
         let mut filters = [Filter::new(Flow::Inbound), Filter::new(Flow::Route)];
         let Some(key) = network.key() else {
             filters[0].doubts.extend(network.blind());
@@ -144,12 +145,14 @@ impl Google<'_> {
             self.pools.insert(key.clone(), [self.firewall(network, key), self.route_table(network, key)]);
         }
         for (filter, pools) in filters.iter_mut().zip(&self.pools[key]) {
-            let targeted = labels.iter().filter_map(|label| pools.by_target.get(&**label.key()?));
+            let targeted = tags.iter().chain(accounts).filter_map(|label| pools.by_target.get(&**label.key()?));
             let groups = std::iter::once(&pools.untargeted).chain(targeted);
             filter.attachments.extend(groups.map(|group| Attachment { group: group.clone(), by: None }));
-            if !pools.by_target.is_empty() {
-                filter.doubts.extend(labels.iter().filter(|label| label.is_unknown()).filter_map(Link::blind));
-            }
+            let decisive = tags
+                .iter()
+                .filter(|_| !pools.by_target.is_empty())
+                .chain(accounts.iter().filter(|_| pools.targets_accounts));
+            filter.doubts.extend(decisive.filter(|label| label.is_unknown()).filter_map(Link::blind));
         }
         filters
     }
@@ -240,6 +243,7 @@ impl Google<'_> {
             _ => Some(Doubt::Caveat(format!("the {key} network is managed elsewhere"))),
         };
         Pools {
+            targets_accounts: by_target.keys().any(|target| target.contains('@')),
             untargeted: Rc::new(group(untargeted).doubting(stray.cloned().into_iter().chain(older))),
             by_target: by_target.into_iter().map(|(target, rules)| (target, Rc::new(group(rules)))).collect(),
         }

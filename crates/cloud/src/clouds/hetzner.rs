@@ -150,7 +150,7 @@ impl Hetzner<'_> {
 
     fn filter(&self, server: &Node) -> Filter {
         let mut filter = Filter::optional(Flow::Inbound);
-        filter.doubts.extend(self.by_server.doubt.clone());
+        filter.doubts.extend(self.by_server.doubt.clone().into_iter().chain(server.if_older("a firewall")));
         for firewall in self.firewalls.links(&server.with_mirror("firewall_ids")) {
             filter.attach(&self.groups, &firewall, None);
         }

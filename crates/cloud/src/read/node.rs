@@ -1,7 +1,7 @@
 //! One resource instance.
 
 use applywatch_config::Value;
-use applywatch_model::address;
+use applywatch_model::{Standing, address};
 
 use super::field::follow;
 use super::{Catalog, Field, Id, Items};
@@ -68,6 +68,14 @@ impl Node<'_> {
     /// The items of an argument, and those that only the state shows.
     pub fn with_mirror(&self, name: &str) -> Vec<Value> {
         [self.get(name).items(), self.mirror(name).items()].concat()
+    }
+
+    /// A caveat for a group that leaves its rules to other resources, which other configurations can have too,
+    /// unless the state is fresh enough to show them.
+    pub fn if_unrefreshed(&self, argument: &str) -> Option<Doubt> {
+        let is_fresh =
+            self.catalog.evaluator.objects().get(&*self.id).is_some_and(|object| object.standing != Standing::Prior);
+        self.if_older("rules").filter(|_| !is_fresh && self.written(argument).is_unset())
     }
 
     /// A caveat for a resource that was there before the run, to which something may have been added unseen.

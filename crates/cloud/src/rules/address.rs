@@ -23,7 +23,9 @@ impl Trip<'_> {
         // Terraform reads a new machine's attributes once, before anything is attached to it.
         let fresh = self.catalog.is_new(&self.end.machine.resource);
         let successor = self.end.machine.addresses.iter().find_map(|other| match &other.supply {
-            Supply::Attached(by) if other.scope == self.end.address.scope => Some((other.names.first()?, by)),
+            Supply::Attached(by) if (other.scope, other.v6) == (self.end.address.scope, self.end.address.v6) => {
+                Some((other.names.first()?, by))
+            }
             _ => None,
         });
         match (&self.end.address.supply, successor) {
@@ -91,30 +93,42 @@ impl Trip<'_> {
             None if doubts.is_empty() => doubts.push(Doubt::Caveat("the range of the address is not known yet".into())),
             None => doubts.push(Doubt::Blind("it is private, and in which range is not known yet".into())),
         }
+        let own = address::block(&self.end.machine.resource);
+        let may_tunnel =
+            |block: &str| block != own && (self.machine_blocks.contains(block) || self.catalog.has_provisioners(block));
+        let tunnel = self.catalog.graph().ancestor(&address::block(self.waiter), may_tunnel);
+        doubts.extend(tunnel.map(|block| Doubt::Caveat(format!("{block} comes first, and may bring up a VPN"))));
         let network = site.network.ours().map(|network| format!(" in {network}")).unwrap_or_default();
         let summary =
             format!("The host is a private address{network}, with no bastion and no route from this machine.");
+        let place = range.map_or_else(|| "the host's network".to_owned(), |range| range.to_string());
+        let finding = draft(
+            Code::NoPublicAddress,
+            summary,
+            self.another_way("Go through a bastion or a VPN into the host's network"),
+        )
+        .evidence(format!("No interface or specific route of this machine leads to {place}."))
+        .source(self.connection.source_of(self.host_arg()));
+        self.conclude(finding, doubts, judgement);
+    }
+
+    /// Advice for a private address that is out of reach, with the public one as an alternative if there is one.
+    fn another_way(&self, remedy: &str) -> Fix {
         let usable = |other: &&Address| {
             matches!(other.scope, Scope::Public | Scope::External)
                 && !other.v6
                 && !matches!(other.supply, Supply::Absent(_))
         };
         let public = self.end.machine.addresses.iter().rev().filter(usable).find_map(|other| other.names.first());
-        let fix = match public {
-            Some(name) => Fix {
-                advice: "Connect to the public address, or go through a bastion or a VPN.".into(),
-                paste: self.use_instead(name),
-            },
+        match public {
+            Some(name) => {
+                Fix { advice: format!("{remedy}, or connect to its public address."), paste: self.use_instead(name) }
+            }
             None => Fix {
-                advice: "Go through a bastion or a VPN, or give the machine a public address.".into(),
+                advice: format!("{remedy}, or give it a public address."),
                 paste: "bastion_host = var.bastion_host".into(),
             },
-        };
-        let place = range.map_or_else(|| "the host's network".to_owned(), |range| range.to_string());
-        let finding = draft(Code::NoPublicAddress, summary, fix)
-            .evidence(format!("No interface or specific route of this machine leads to {place}."))
-            .source(self.connection.source_of(self.host_arg()));
-        self.conclude(finding, doubts, judgement);
+        }
     }
 
     /// The ways in which an address's network may be joined to others.
@@ -137,9 +151,8 @@ impl Trip<'_> {
             return;
         };
         let summary = format!("The bastion is in {other} and the host in {network}, and nothing joins the two.");
-        let advice = "Put the bastion in the host's network, or peer the two networks.";
         let finding =
-            applywatch_model::Finding::new(Code::NoRoute, applywatch_model::Verdict::Certain, summary, advice)
+            draft(Code::NoRoute, summary, self.another_way("Use a bastion in the host's network, or peer the two"))
                 .evidence(format!("bastion_host is an address of {}.", bastion.resource))
                 .source(self.source(&Place { resource: bastion.resource.clone(), argument: None }));
         self.conclude(finding, vec![Doubt::Caveat("the bastion may run a VPN of its own".into())], judgement);

@@ -9,6 +9,7 @@ mod wording;
 
 use applywatch_config::ProvisionerConfig;
 use applywatch_model::{Arg, Code, Connection, Finding, Hop, Source, Verdict};
+use foldhash::HashSet;
 
 use crate::doubt::Doubt;
 use crate::filter::Flow;
@@ -40,6 +41,8 @@ pub struct Trip<'a> {
     pub catalog: &'a Catalog<'a>,
     pub vantage: &'a Vantage,
     pub identities: &'a Identities,
+    /// The blocks that declare machines.
+    pub machine_blocks: &'a HashSet<String>,
     /// The instance that has the provisioner.
     pub waiter: &'a str,
     pub connection: &'a Connection,
@@ -94,6 +97,10 @@ impl Trip<'_> {
         let doubts = [
             (!config.is_complete()).then(|| Doubt::Blind("a part of the configuration could not be read".into())),
             config.assumes_variables().then(|| Doubt::Caveat("Terraform may have been given other variables".into())),
+            self.earlier
+                .iter()
+                .any(Catalog::may_act_locally)
+                .then(|| Doubt::Caveat("a local-exec runs first, and may open the way".into())),
             stateless.then(|| Doubt::Caveat("without the state, it is not known what exists already".into())),
         ];
         doubts.into_iter().flatten().collect()
@@ -107,7 +114,10 @@ impl Trip<'_> {
                 Doubt::Blind(reason) => return notice(finding.code, &reason, judgement),
                 Doubt::Caveat(reason) => {
                     finding.verdict = Verdict::Likely;
-                    finding.evidence.push(format!("Not certain: {reason}."));
+                    let line = format!("Not certain: {reason}.");
+                    if !finding.evidence.contains(&line) {
+                        finding.evidence.push(line);
+                    }
                 }
             }
         }

@@ -163,6 +163,13 @@ fn a_private_address_needs_a_route_from_here() {
     private.near("192.168.1.0/24").finds("certain no_public_address", "private");
     private.within(WEB, r#"private_ip = "10.0.1.5""#).finds("certain no_public_address", "private");
     closed().swap("self.public_ip", "self.private_ip").near("10.0.0.0/16").finds("certain firewall_blocks", "not 22");
+    private
+        .within(WEB, r#"provisioner "local-exec" { command = "wg-quick up site" }"#)
+        .finds("likely no_public_address", "");
+    let router = private
+        .add(r#"resource "aws_instance" "router" {}"#)
+        .swap("[aws_route.out,", "[aws_instance.router, aws_route.out,");
+    router.finds("likely no_public_address", "private");
     let peered = private.add(r#"resource "aws_vpc_peering_connection" "ci" { vpc_id = aws_vpc.main.id }"#);
     peered.finds("likely no_public_address", "private");
     let back = r#"resource "aws_route" "ci" {

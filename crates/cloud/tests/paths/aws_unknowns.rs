@@ -36,6 +36,8 @@ fn known_ids_link_as_references_do() {
 #[test]
 fn the_state_shows_rules_from_outside_unless_the_run_rewrites_them() {
     applied(&sound().swap("[22, 443, 80]", "[]"), Existing, &[22]).is_sound();
+    applied(&sound().swap("[22, 443, 80]", "[]"), Existing, &[80]).finds("certain firewall_blocks", "80, not 22");
+    applied(&sound().swap("[22, 443, 80]", "[]"), Progress::Changing, &[80]).finds("likely firewall_blocks", "not 22");
     applied(&closed(), Progress::Changing, &[22, 80, 443]).finds("certain firewall_blocks", "not 22");
 }
 

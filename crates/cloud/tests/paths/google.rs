@@ -30,6 +30,11 @@ fn a_rule_needs_the_port_the_tag_and_the_source() {
         .swap("[google_compute_firewall.ssh]", "[google_compute_firewall.provisioner]")
         .is_sound();
     untagged.swap(r#"target_tags = ["ssh"]"#, "").is_sound();
+    let account = untagged.within(r#""google_compute_instance" "web""#, "service_account { scopes = [] }");
+    account.finds("certain firewall_blocks", "No rule");
+    account
+        .swap(r#"target_tags = ["ssh"]"#, r#"target_service_accounts = ["web@example.com"]"#)
+        .is_unjudged("service account");
     sound()
         .swap(r#"source_ranges = ["0.0.0.0/0"]"#, r#"source_tags = ["ci"]"#)
         .finds("certain firewall_blocks", "members of ci");

@@ -15,6 +15,7 @@ const KIND: Kind = Kind {
     adopter: "aws_default_network_acl",
     attributes: &["default_network_acl_id"],
     label: "default network ACL",
+    rules: "ingress",
 };
 
 pub struct Acls {
@@ -80,7 +81,8 @@ fn group(holder: &Holder, separate: &Joined<Node>) -> Group {
     let (id, inline) = (node.id.clone(), separate.of(&holder.key).is_empty());
     let used: Vec<_> = rules.iter().map(|rule| rule.priority).collect();
     let remedy = move |opening: &Opening| remedy(opening, &id, inline, &used);
-    Group::new(holder.name(), node.place(), rules, remedy).doubting(separate.doubt.clone())
+    Group::new(holder.name(), node.place(), rules, remedy)
+        .doubting(holder.doubts.iter().chain(&separate.doubt).cloned())
 }
 
 fn rule(fields: &impl Field, place: Place) -> Rule {

@@ -16,6 +16,7 @@ const KIND: Kind = Kind {
     adopter: "aws_default_security_group",
     attributes: &["default_security_group_id"],
     label: "default security group",
+    rules: "ingress",
 };
 const INGRESS_RULE: &str = "aws_vpc_security_group_ingress_rule";
 const EGRESS_RULE: &str = "aws_vpc_security_group_egress_rule";

@@ -17,6 +17,7 @@ const KIND: Kind = Kind {
     adopter: "aws_default_route_table",
     attributes: &["default_route_table_id", "main_route_table_id"],
     label: "main route table",
+    rules: "route",
 };
 
 pub struct Tables<'a> {

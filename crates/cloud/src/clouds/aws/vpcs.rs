@@ -26,6 +26,8 @@ pub struct Kind {
     /// The attributes of a VPC that hold the default one's id. The adopter has the first as an argument, or `vpc_id`.
     pub attributes: &'static [&'static str],
     pub label: &'static str,
+    /// The argument that holds its inbound rules or its routes.
+    pub rules: &'static str,
 }
 
 /// A security group, ACL or route table.
@@ -81,7 +83,12 @@ impl<'a> Vpcs<'a> {
                 stray = link.blind();
             }
         }
-        let declared = |key, node| Holder { key, node, declared: true, doubts: Vec::new() };
+        let declared = |key, node: Node<'a>| Holder {
+            key,
+            doubts: Vec::from_iter(node.if_unrefreshed(kind.rules)),
+            node,
+            declared: true,
+        };
         let mut all: Vec<_> = nodes.into_iter().map(|node| declared(node.id.clone(), node)).collect();
         all.extend(self.nodes.iter().map(|vpc| {
             let key = defaults[&vpc.id].clone();
