@@ -1,0 +1,6 @@
+//! Why a port is silent, told from real providers' plans and during a real apply.
+
+mod bad_input;
+mod other_clouds;
+mod sporadic_timeout;
+mod verdicts;
