@@ -1,0 +1,134 @@
+//! How soon the cause is named.
+
+use std::time::Duration;
+
+use applywatch_tests::{APPLY, Key, Lab, Launch, Port, Report, provisioned, reenter};
+use jiff::Timestamp;
+
+use crate::measure::{between, instant, median, ms};
+use crate::scenarios::{APPLY_ALL, GROUPS};
+use crate::table::Table;
+
+/// With a group's number, makes this program time that group alone.
+pub const ONE_GROUP: &str = "--scenario-group=";
+
+fn milestone(report: &Report, address: &str, kind: &str) -> Timestamp {
+    let timeline = report.resource(address)["timeline"].as_array().expect("a timeline");
+    instant(&timeline.iter().find(|milestone| milestone["kind"] == kind).expect("the milestone")["at"])
+}
+
+/// From the provisioner's start.
+fn time_to(report: &Report, address: &str, code: &str) -> Duration {
+    let findings = report.resource(address)["findings"].as_array().expect("findings");
+    let first =
+        findings.iter().find(|finding| finding["code"] == code).unwrap_or_else(|| panic!("no {code} for {address}"));
+    between(milestone(report, address, "created"), instant(&first["at"]))
+}
+
+/// Prints each fault's code, and the milliseconds to its finding and to Terraform's own error.
+pub fn time_group(lab: &Lab, number: usize) {
+    let group = GROUPS[number].set_up(lab);
+    group.project.applywatch(APPLY_ALL).run();
+    let report = group.project.report();
+    for scenario in group.scenarios.iter().filter(|scenario| scenario.cause.is_some()) {
+        let (address, code) = (scenario.address(), scenario.code.to_string());
+        let plain = between(milestone(&report, &address, "created"), instant(&report["ended_at"]));
+        println!("{code} {} {}", time_to(&report, &address, &code).as_millis(), plain.as_millis());
+    }
+}
+
+pub fn rows(lab: &Lab, table: &mut Table) {
+    let mut times = Vec::new();
+    for number in 0..GROUPS.len() {
+        let printed = reenter().arg(format!("{ONE_GROUP}{number}")).output().expect("time a group");
+        assert!(printed.status.success(), "{}", String::from_utf8_lossy(&printed.stderr));
+        for line in String::from_utf8_lossy(&printed.stdout).lines() {
+            let words: Vec<_> = line.split(' ').collect();
+            let time = |word: &str| Duration::from_millis(word.parse().expect("milliseconds"));
+            times.push((time(words[1]), words[0].to_owned(), time(words[2])));
+        }
+    }
+    let (typical, within) =
+        (median(times.iter().map(|it| it.0)), times.iter().filter(|it| it.0 < Duration::from_secs(1)).count());
+    let mut slow: Vec<_> =
+        times.iter().filter(|it| it.0 >= Duration::from_secs(3)).map(|it| format!("`{}`", it.1)).collect();
+    slow.sort();
+    slow.dedup();
+    table.row(
+        format!("Time to the right cause, over {} fault scenarios", times.len()),
+        format!(
+            "median {}; {within} within 1 s; 3 s or more for {}",
+            ms(typical),
+            if slow.is_empty() { "none".to_owned() } else { slow.join(", ") }
+        ),
+        format!(
+            "Terraform's error: median {}, with its timeout cut from 300 s to 6 s",
+            ms(median(times.iter().map(|it| it.2)))
+        ),
+        "median under 0.25 s",
+        typical < Duration::from_millis(250),
+    );
+    common_faults(lab, table);
+}
+
+/// The three commonest faults through each way of watching, beside Terraform's own warnings.
+fn common_faults(lab: &Lab, table: &mut Table) {
+    let stranger = Key::generate("stranger", &["-t", "ed25519"]).public();
+    let faults = [
+        ("refusing", "port_refused", "connection refused", 1),
+        ("locked", "auth_rejected", "unable to authenticate", 1),
+        ("silent", "port_silent", "i/o timeout", 3),
+    ];
+    let site = |name: &str| {
+        let hosts = faults.map(|(fault, ..)| lab.host(&format!("{name}-{}", &fault[..3])));
+        hosts[1].sshd().authorized(&stranger).start();
+        hosts[2].sshd().start();
+        hosts[2].set_port(22, Port::Drop);
+        let main: String = faults
+            .iter()
+            .zip(&hosts)
+            .map(|((fault, ..), host)| provisioned(fault, &host.ip, &[("timeout", "\"17s\"")]))
+            .collect();
+        (lab.project(name, &main), hosts)
+    };
+    let log = site("plain").0.env("TF_LOG", "warn").terraform(APPLY).run().stderr;
+    let warned = |error: &str| -> Timestamp {
+        let line =
+            log.lines().find(|line| line.contains("retryable error") && line.contains(error)).expect("a warning");
+        line.split(' ').next().expect("a word").parse().expect("a time")
+    };
+    for (name, line) in [
+        ("apply", "applywatch apply -auto-approve"),
+        ("watch", "terraform apply -json -auto-approve | applywatch watch -"),
+    ] {
+        let (project, hosts) = site(name);
+        let job = project.shell(line).start();
+        project
+            .await_report("the silent port", |report| report.finding("terraform_data.silent", "port_silent").is_some());
+        std::thread::sleep(Duration::from_millis(1100));
+        hosts[2].set_port(22, Port::Open);
+        let opened = Timestamp::now();
+        job.wait();
+        let report = project.report();
+        for (fault, code, error, limit) in faults {
+            let took = time_to(&report, &format!("terraform_data.{fault}"), code);
+            let baseline =
+                format!("`TF_LOG=warn`: {}, and no resource named", ms(between(warned(faults[0].2), warned(error))));
+            table.row(
+                format!("`{code}`, under `{name}`"),
+                ms(took),
+                baseline,
+                &format!("under {limit} s"),
+                took < Duration::from_secs(limit),
+            );
+        }
+        let lag = between(opened, milestone(&report, "terraform_data.silent", "port_open"));
+        table.row(
+            format!("`port_open` after a silent port opens, under `{name}`"),
+            ms(lag),
+            "",
+            "under 1.5 s",
+            lag < Duration::from_millis(1500),
+        );
+    }
+}

@@ -1,0 +1,47 @@
+//! Measures each interface beside its baseline, on real Terraform output. `scripts/bench [GROUP]...` runs it.
+
+mod causes;
+mod commands;
+mod crowds;
+mod logs;
+mod measure;
+mod overhead;
+#[expect(dead_code, reason = "only the tests judge what a finding says")]
+#[path = "../../tests/findings/scenarios/mod.rs"]
+mod scenarios;
+mod table;
+
+use std::process::ExitCode;
+
+use applywatch_tests::{Lab, entered, reenter};
+
+use crate::table::Table;
+
+type Group = (&'static str, fn(&Lab, &mut Table));
+
+const GROUPS: &[Group] = &[
+    ("causes", causes::rows), ("overhead", overhead::rows),
+    ("load", commands::load),
+    ("history", commands::history),
+    ("check", commands::check),
+    ("silent", crowds::silent_hosts),
+    ("state", crowds::large_state),
+];
+
+fn main() -> ExitCode {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let chosen = GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name));
+    if let Some(lab) = entered() {
+        if let Some(number) = std::env::args().find_map(|arg| arg.strip_prefix(causes::ONE_GROUP)?.parse().ok()) {
+            causes::time_group(&lab, number);
+            return ExitCode::SUCCESS;
+        }
+        let mut table = Table::default();
+        chosen.for_each(|(_, rows)| rows(&lab, &mut table));
+        return ExitCode::from(u8::from(!table.all_met()));
+    }
+    Table::heading();
+    // A lab for each group, so that nothing one leaves running is measured by the next.
+    let missed = chosen.filter(|(name, _)| !reenter().arg(name).status().is_ok_and(|status| status.success())).count();
+    ExitCode::from(u8::from(missed > 0))
+}
