@@ -28,6 +28,19 @@ trials! {
     faults_of_commands: COMMANDS,
 }
 
+/// Behind a pipe there is no core log, so probes alone must find these causes while Terraform still tries.
+#[test]
+fn probes_alone_name_the_faults_of_bastions_and_proxies() {
+    sealed(|lab| {
+        let table = scenarios::HOPS.set_up(lab);
+        table.project.shell(&format!("terraform {} | applywatch watch -", APPLY_ALL.join(" "))).run().code(1);
+        let report = table.project.report();
+        let problem =
+            |scenario| Some(live_problem(scenario, &report).or_else(|| false_alarm(scenario, &report))? + "\n");
+        assert_eq!(table.scenarios.iter().filter_map(problem).collect::<String>(), "");
+    });
+}
+
 /// Terraform's own messages.
 struct Stream(Vec<Value>);
 
@@ -114,11 +127,14 @@ fn live_problem(scenario: &Scenario, report: &Report) -> Option<String> {
         .then(|| format!("no {} {} that says {:?}{}", cause.verdict, scenario.code, cause.says, shown(all)))
 }
 
-/// Beside the scenario's own code, only a symptom may ever have been certain.
+/// Beside the scenario's own code, only a symptom that it explains may ever have been certain.
 fn false_alarm(scenario: &Scenario, report: &Report) -> Option<String> {
     let is_false = |finding: &&Value| {
         let code: Code = serde_json::from_value(finding["code"].clone()).unwrap();
-        finding["verdict"] == "certain" && code != scenario.code && !code.is_symptom()
+        // A failed command stands in for its cause until Terraform gives the error.
+        let stands = finding["resolved_at"].is_null() || code == Code::ScriptFailed;
+        let explained = code.is_symptom() && !scenario.code.is_symptom() && stands;
+        finding["verdict"] == "certain" && code != scenario.code && !explained
     };
     findings(report, scenario).iter().find(is_false).map(|finding| format!("a false alarm\n  {finding}"))
 }

@@ -38,7 +38,7 @@ pub fn configuration(
 pub(super) fn of_error(connection: &Connection, addresses: &[(String, String)], error: &str) -> Option<Finding> {
     let says = |phrase| error.contains(phrase);
     let unusable = |flaw| key_unusable(connection, Arg::PrivateKey, flaw, Verdict::Certain);
-    Some(if says("host for provisioner cannot be empty") {
+    Some(if says("host for provisioner cannot be empty") || says("Missing connection configuration") {
         Finding { verdict: Verdict::Certain, ..host::empty(connection, addresses) }
     } else if says("password protected keys") || says("passphrase protected") {
         unusable(KeyFlaw::Passphrase)

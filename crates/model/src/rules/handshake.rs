@@ -58,8 +58,8 @@ pub(super) fn stalled(at: &Obstacle, closed: bool) -> Finding {
             finding("This is WinRM's HTTPS port.").paste("https = true")
         }
         (Protocol::Ssh, true) => finding(
-            "A port forwarder does this until the machine is up. Otherwise sshd is turning connections away: \
-             lower -parallelism, or raise this in sshd_config.",
+            "A port forwarder does this until the machine is up. Otherwise sshd is turning connections away, \
+             after failed logins or for having too many: check the credentials, then lower -parallelism or raise this.",
         )
         .paste("MaxStartups 100"),
         _ => finding(

@@ -159,11 +159,15 @@ pub(super) fn unanswered(case: &Case, progress: &Progress) -> Option<Finding> {
         return None;
     }
     let direct = !is_set(case.connection, Arg::BastionHost) && !is_set(case.connection, Arg::ProxyHost);
-    let (code, summary) = if direct && case.connection.timeout().is_some_and(|timeout| timeout > DIAL_LIMIT) {
-        (Code::HandshakeStalled, "The host accepted the connection, then said nothing.")
-    } else {
-        (Code::PortSilent, "Terraform's first attempt was never answered.")
-    };
+    // Without the configuration, only a remote-exec shows whether it has a bastion or a proxy.
+    let shown = case.connection.complete || progress.provisioner.kind == "remote-exec";
+    let lasted = progress.provisioner.ended_at.map(|at| at - progress.provisioner.started_at - SECOND);
+    let (code, summary) =
+        if direct && shown && case.connection.timeout().or(lasted).is_some_and(|wait| wait > DIAL_LIMIT) {
+            (Code::HandshakeStalled, "The host accepted the connection, then said nothing.")
+        } else {
+            (Code::PortSilent, "Terraform's first attempt was never answered.")
+        };
     let finding =
         Finding::new(code, Likely, summary, "Run applywatch probe on the host to see how far a connection gets.");
     let finding =

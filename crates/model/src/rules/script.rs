@@ -43,7 +43,7 @@ static OTHER_USER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"lease login as the user \\?"([^"\\ ]+)\\?" rather than the user \\?"([^"\\ ]+)"#));
 static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern("(?:with status|exit status:?) (-?[0-9]+)"));
 static SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"error executing "([^"]+)""#));
-static DEFAULT_SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"/tmp/terraform_[0-9]+\.sh"));
+static DEFAULT_SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^ :]*terraform_[0-9]+\.sh"));
 
 fn last<'a>(output: &'a [String], count: usize, wanted: &Regex) -> Option<&'a String> {
     output.iter().rev().take(count).find(|line| wanted.is_match(line))
@@ -202,6 +202,10 @@ pub(super) fn failed(progress: &Progress) -> Finding {
     };
     let advice = match (status(progress), kind.as_str()) {
         (Some("127"), _) => "A command was not found. Install it first, or give its full path.",
+        _ if progress.error.contains("Failed to upload script") => {
+            "The script never ran. Check that script_path's folder is writable and has room, that sshd can give a \
+             terminal, and that the user's shell prints nothing when it starts."
+        }
         (_, "remote-exec") if !progress.ran() => "Terraform's error says what stopped it from connecting.",
         (_, "file") => {
             "Check that the source exists, and that the destination's folder exists and is the user's to write to."
