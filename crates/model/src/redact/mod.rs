@@ -169,6 +169,7 @@ mod tests {
             "export DB_PASSWORD='hunter2'",
             "git clone https://me:hunter2@example.test/a",
             "sshpass -p hunter2 ssh a",
+            "  db_token: hunter2",
             "Authorization: Bearer hunter2",
             "$ terraform apply -var 'anything=hunter2'",
             r#"failed to parse private key "hunter2\nhunter2": ssh: no key found"#,
@@ -180,6 +181,8 @@ mod tests {
             "  Password: false",
             "[sudo] password for ubuntu:",
             "password = var.password",
+            "/etc/passwd: Permission denied",
+            "reading secret: AccessDenied",
             r#"private_key = file("id")"#,
         ] {
             assert_eq!(hidden(&redactor, text), text);

@@ -49,7 +49,9 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
             &format!(r"(?:sshpass +-p *|--{NAME} +)({VALUE})"),
             r#"(?:^|\s)--?var[ =](?:'[A-Za-z0-9_-]+=([^']*)'|"[A-Za-z0-9_-]+=([^"]*)")"#,
             &format!(r"(?:(?:^|\s)--?var[ =]|TF_VAR_)[A-Za-z0-9_-]+=({VALUE})"),
-            &format!(r#"{NAME}\\?["']? *[=:] *({VALUE})"#),
+            &format!(r#"{NAME}(?:\\?["'] *[=:]| *=) *({VALUE})"#),
+            // In a sentence, as in "reading secret: AccessDenied", a colon brings a reason and not a value.
+            &format!(r"(?:^[ -]*[A-Za-z0-9_.-]*{NAME}|(?i-u:password)): *({VALUE})"),
         ]
         .join("|"),
     )

@@ -1,7 +1,6 @@
 //! Works out whose attempt has ended. The core log's failures name a host at most, and its logins nothing at all.
 
-use applywatch_model::time::SECOND;
-use applywatch_model::{Arg, Endpoint, Hop, Millis, Origin, Outcome, Protocol, Stage};
+use applywatch_model::{Arg, By, Endpoint, Hop, Millis, Origin, Outcome, Protocol, Stage};
 use applywatch_terraform::core_log::Line;
 use applywatch_terraform::failure::Failure;
 
@@ -53,18 +52,8 @@ impl Unclaimed {
         }
     }
 
-    /// One of these sessions is retrying, so an earlier failure was theirs. Returns whether there is such a failure.
-    pub fn narrow_to(&mut self, sessions: &[Id], at: Millis) -> bool {
-        let theirs = |it: &&mut Ending| {
-            it.outcome != Outcome::Connected
-                && it.at + SECOND / 2 < at
-                && it.candidates.iter().any(|id| sessions.contains(id))
-        };
-        self.endings
-            .iter_mut()
-            .find(theirs)
-            .map(|ending| ending.candidates.retain(|id| sessions.contains(id)))
-            .is_some()
+    pub fn lists(&self, id: Id) -> bool {
+        self.endings.iter().any(|ending| ending.candidates.contains(&id))
     }
 
     /// Takes out logins, or failures, that, being as many as their candidates, account for all of them.
@@ -116,17 +105,25 @@ fn explains(failure: &Failure, session: &Session) -> bool {
 
 impl Sessions {
     pub fn read_core(&mut self, journal: &mut Journal, at: Millis, line: Line) {
-        // One that has not been seen to dial may have had its line taken for that of another at the same host.
-        let undialled = |it: &Session| it.dialling.failures == 0 && it.knows_host() && it.started_at < at;
-        let dialling =
-            |it: &Session| it.progress == Progress::Waiting && (it.dialling.since.is_some() || undialled(it));
+        // One that is due to dial may have had its line taken for that of another at the same host.
+        let dialling = |it: &Session| {
+            it.progress == Progress::Waiting
+                && (it.dialling.since.is_some() || (it.is_due_to_dial(at) && it.knows_host()))
+        };
         let ssh = |it: &Session| it.connection.protocol() == Protocol::Ssh;
         let (outcome, mut candidates) = match line {
             Line::Dialling(endpoint) => return self.dialled(journal, at, &endpoint),
             Line::Forwarding { bastion, target } => return self.forwarding(at, &bastion, &target),
             Line::Established => return self.unclaimed.established_at = at,
             Line::LoggedIn if self.unclaimed.logins_owed > 0 => return self.unclaimed.logins_owed -= 1,
-            Line::LoggedIn => (Outcome::Connected, self.matching(|it| dialling(it) && ssh(it))),
+            Line::LoggedIn => {
+                // So may one whose host is unknown, and for which no stray stands.
+                let untraced = |id: Id, it: &Session| {
+                    it.progress == Progress::Waiting && !it.knows_host() && self.strays_of(id).next().is_none()
+                };
+                let candidates = self.all.iter().filter(|&(&id, it)| ssh(it) && (dialling(it) || untraced(id, it)));
+                (Outcome::Connected, candidates.map(|(&id, _)| id).collect())
+            }
             Line::Failed(failure) => {
                 // The core log does not say when an attempt over WinRM begins.
                 let trying = |it: &Session| dialling(it) || (it.progress == Progress::Waiting && !ssh(it));
@@ -134,15 +131,18 @@ impl Sessions {
                 (failure.outcome, candidates)
             }
         };
-        // Attempts that go the same way meet the same closed port, so the oldest will do.
-        let way = |id: &Id| (&self.all[id].first_hop, &self.all[id].endpoint);
-        if matches!(outcome, Outcome::Failed { stage: Stage::Dns | Stage::Port, .. })
-            && candidates.iter().all(|id| way(id) == way(&candidates[0]))
+        // Direct attempts at one host meet the same closed port, so the oldest will do.
+        let same_way = |id: &Id| self.all[id].is_direct() && self.all[id].endpoint == self.all[&candidates[0]].endpoint;
+        if matches!(outcome, Outcome::Failed { stage: Stage::Dns | Stage::Port, .. }) && candidates.iter().all(same_way)
         {
             candidates =
                 candidates.into_iter().min_by_key(|id| self.all[id].dialling.since.unwrap_or(at)).into_iter().collect();
         }
         if !candidates.is_empty() {
+            // Any of them may have stopped waiting for its bastion.
+            for &id in &candidates {
+                self.get(id).dialling.forwarded_at = None;
+            }
             let endings = &mut self.unclaimed.endings;
             endings.drain(..endings.len().saturating_sub(MOST_UNCLAIMED));
             endings.push(Ending { at, outcome, candidates });
@@ -158,13 +158,32 @@ impl Sessions {
                 || it.first_hop.as_ref().is_none_or(|hop| hop == bastion)
         };
         let unforwarded = |it: &Session| it.dialling.since.is_some() && it.dialling.forwarded_at.is_none();
-        if let Some(&id) = self.matching(|it| unforwarded(it) && it.is_at(target) && through(it) && fits(it)).first() {
+        let fitting = self.matching(|it| unforwarded(it) && it.is_at(target) && through(it) && fits(it));
+        let sure = fitting.iter().all(|&id| !self.unclaimed.lists(id) && self.all[&id].probing.looked_at.is_none());
+        if let Some(&id) = fitting.first() {
             let session = self.get(id);
-            session.dialling.forwarded_at = Some(at);
+            session.dialling.forwarded_at = Some(at).filter(|_| sure);
             session.learn(Arg::BastionHost, &bastion.host, Origin::CoreLog);
             session.learn(Arg::BastionPort, &bastion.port.to_string(), Origin::CoreLog);
         }
         self.hosts.entry(bastion.clone()).or_default().answered = true;
+    }
+
+    /// One of these sessions, whose attempts were thought to be under way, has begun another. How the last one
+    /// ended is left to a probe: counting works only while each open attempt has one ending at most.
+    pub(super) fn retried(&mut self, sessions: &[Id], at: Millis) {
+        for &id in sessions {
+            self.unclaimed.abandon(id);
+            let session = self.get(id);
+            session.raise_doubt();
+            if sessions.len() == 1 {
+                session.end_dial_in_failure(at);
+                session.dialling.since = Some(at);
+            }
+        }
+        if let Some(hop) = sessions.first().and_then(|id| self.all[id].first_hop.clone()) {
+            self.hosts.entry(hop).or_default().count(at, By::Terraform);
+        }
     }
 
     /// Records the endings whose owners are now certain.
@@ -180,9 +199,8 @@ impl Sessions {
                     self.end_dial(journal, id, at, outcome);
                 } else {
                     self.unclaimed.forget(id);
-                    let session = self.get(id);
-                    session.end_dial_in_failure(at);
-                    session.probing.doubt |= session.probing.looked_at.is_none();
+                    self.get(id).end_dial_in_failure(at);
+                    self.get(id).raise_doubt();
                 }
             }
         }

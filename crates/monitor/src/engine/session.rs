@@ -8,6 +8,9 @@ use applywatch_terraform::banner::Banner;
 
 pub type Id = u64;
 
+/// How much earlier than computed a retry may be logged.
+pub const RETRY_SLACK: Millis = 100;
+
 pub enum Owner {
     /// Indexes into the run's resources, and into that resource's provisioners.
     Provisioner { resource: usize, index: usize },
@@ -228,6 +231,16 @@ impl Session {
         let host = self.endpoint.as_ref().map(|endpoint| endpoint.host.clone()).unwrap_or_default();
         let port = self.connection.port(Arg::Port);
         Attempt { by: By::Terraform, started_at, ended_at: at.max(started_at), host, port, steps: Vec::new(), outcome }
+    }
+
+    /// Whether Terraform could be beginning its first attempt, or its next.
+    pub fn is_due_to_dial(&self, at: Millis) -> bool {
+        self.dialling.retry_at.map_or(self.started_at, |retry| retry - RETRY_SLACK) <= at
+    }
+
+    /// Terraform has failed, or may have, and only a probe can say how.
+    pub fn raise_doubt(&mut self) {
+        self.probing.doubt |= self.probing.looked_at.is_none();
     }
 
     pub fn end_dial_in_failure(&mut self, at: Millis) {

@@ -7,13 +7,11 @@ use std::net::IpAddr;
 use applywatch_model::time::SECOND;
 use applywatch_model::{Arg, Connection, Endpoint, Millis, Origin, Outcome, Protocol};
 
-use super::session::{Id, Owner, Progress, Session};
+use super::session::{Id, Owner, Progress, RETRY_SLACK, Session};
 use super::sessions::Sessions;
 use crate::journal::Journal;
 use crate::processes::Socket;
 
-/// How much earlier than computed a retry may be logged: its failure was logged before its sleep began.
-const RETRY_SLACK: Millis = 100;
 /// Where Terraform talks to registries and state backends.
 const SERVICE_PORTS: [u16; 5] = [80, 443, 5432, 6443, 8500];
 
@@ -35,27 +33,26 @@ impl Sessions {
             it.progress == Progress::Waiting
                 && it.dialling.since.is_none()
                 && it.connection.protocol() == Protocol::Ssh
-                && it.started_at <= at
+                && it.is_due_to_dial(at)
         };
-        let due = |it: &Session| {
-            idle(it) && it.is_at(endpoint) && it.dialling.retry_at.is_none_or(|retry| retry - RETRY_SLACK <= at)
-        };
-        // A retry by one of several whose failures could not be told apart.
-        let doubted = self.matching(|it| it.is_at(endpoint) && it.dialling.since.is_some());
-        let is_retry = self.matching(due).is_empty() && self.unclaimed.narrow_to(&doubted, at);
-        if is_retry {
-            self.claim(journal);
-        }
         let expected_at = |id: &Id| self.all[id].dialling.retry_at.unwrap_or(self.all[id].started_at);
-        if let Some(owner) = self.matching(due).into_iter().min_by_key(expected_at) {
+        if let Some(owner) = self.matching(|it| idle(it) && it.is_at(endpoint)).into_iter().min_by_key(expected_at) {
             let session = self.get(owner);
             session.dialling.since = Some(at);
-            session.learn_endpoint(endpoint, Origin::CoreLog);
-        } else if !is_retry {
-            let unplaced = |it: &Session| it.resource().is_some() && !it.knows_host() && it.allows_port(endpoint.port);
-            let stray = self.add_stray(at, endpoint, self.matching(|it| idle(it) && unplaced(it)), Origin::CoreLog);
+            return session.learn_endpoint(endpoint, Origin::CoreLog);
+        }
+        let unplaced = self
+            .matching(|it| idle(it) && it.resource().is_some() && !it.knows_host() && it.allows_port(endpoint.port));
+        // Terraform sleeps a second at least after a failure, which may have been one that was not told from another's.
+        let retrying = self.matching(|it| {
+            it.is_at(endpoint) && it.dialling.since.is_some_and(|since| since + SECOND - RETRY_SLACK <= at)
+        });
+        if retrying.is_empty() {
+            let stray = self.add_stray(at, endpoint, unplaced, Origin::CoreLog);
             self.get(stray).dialling.since = Some(at);
             self.settle(journal, at);
+        } else {
+            self.retried(&retrying, at);
         }
     }
 
