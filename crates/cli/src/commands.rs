@@ -60,7 +60,7 @@ pub async fn run(command: Command) -> anyhow::Result<i32> {
             print(&format!("Forgot run {id}.\n"))?;
         }
         Command::Open { run } => open(run).await?,
-        Command::Manual => clap_mangen::Man::new(Arguments::command()).render(&mut std::io::stdout())?,
+        Command::Manual => print(&crate::manual::page()?)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "applywatch", &mut script);

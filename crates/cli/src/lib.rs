@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod listing;
+mod manual;
 mod probe;
 mod stand_in;
 mod terminal;
