@@ -112,3 +112,32 @@ fn the_users_own_log_settings_keep_working() {
         assert_eq!(unasked, "", "a path by itself turns no logging on");
     });
 }
+
+/// An apply that asks becomes a plan and an apply, and each flag has to reach the right one of them.
+#[test]
+fn flags_of_an_apply_that_asks_do_what_they_do_unwatched() {
+    sealed(|lab| {
+        let main = r#"
+            variable "size" { default = 1 }
+            resource "terraform_data" "a" {}
+            resource "terraform_data" "b" { count = var.size }"#;
+        let [alone, watched] = ["terraform", "applywatch"].map(|program| {
+            let project = lab.project(program, main);
+            project.write("large.tfvars", "size = 3");
+            [
+                "-target terraform_data.a",
+                "-var-file=large.tfvars -lock=false",
+                "-replace=terraform_data.a -var size=2 -compact-warnings",
+                "-refresh-only",
+                "-state=other.tfstate -backup=-",
+                "-destroy -target=terraform_data.b",
+            ]
+            .map(|flags| {
+                let apply = project.shell(&format!("echo yes | {program} apply -no-color {flags}")).run().success();
+                let closing = apply.stdout.lines().find(|line| line.contains("complete!")).map(String::from);
+                (flags, closing, project.shell("ls; terraform state list").run().success().stdout)
+            })
+        });
+        assert_eq!(watched, alone);
+    });
+}

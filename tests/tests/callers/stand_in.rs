@@ -80,3 +80,26 @@ fn opentofu_is_used_when_there_is_no_terraform() {
         assert_eq!(project.report()["tool"]["name"], "tofu");
     });
 }
+
+#[test]
+fn outputs_and_warnings_of_an_apply_come_through() {
+    sealed(|lab| {
+        let main = r#"
+            output "hosts" { value = { web = ["a", "b"], port = 22, none = null } }
+            output "text" { value = "two\nlines" }
+            check "capacity" {
+              assert {
+                condition     = terraform_data.one.id == ""
+                error_message = "Running short."
+              }
+            }"#;
+        let [own, ours] = ["terraform", "applywatch"].map(|program| {
+            let line = format!("{program} apply -auto-approve -no-color");
+            let apply = lab.project(program, &format!("{MAIN}{main}")).shell(&line).run().success();
+            assert!(apply.to_string().contains("Running short."), "{apply}");
+            let outputs = apply.stdout.split_once("\nOutputs:").unwrap().1;
+            outputs.trim().split("\n\n").next().unwrap().to_owned()
+        });
+        assert_eq!(ours, own);
+    });
+}

@@ -152,3 +152,20 @@ fn a_kill_at_the_question_applies_nothing_and_leaves_no_plan() {
         assert_no_spool(&project);
     });
 }
+
+#[test]
+fn a_watch_that_cannot_work_still_reads_its_pipe_to_the_end() {
+    sealed(|lab| {
+        for (name, reader) in [
+            ("no-folder", "applywatch watch - --dir absent"),
+            ("no-history", "APPLYWATCH_HOME=main.tf/history applywatch watch -"),
+            ("no-reader", "applywatch watch - 2>&1 | true"),
+            ("typo", "applywatch watch - --dri ."),
+        ] {
+            let project = lab.project(name, &chain());
+            let line = format!("terraform apply -auto-approve -json | {reader}; exit ${{PIPESTATUS[0]}}");
+            project.shell(&line).run().success();
+            assert_applied(&project);
+        }
+    });
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use applywatch_tests::{APPLY, Key, Lab, Launch, Project, Tool, connection, gate, provisioned, sealed};
+use applywatch_tests::{APPLY, Key, Lab, Launch, Project, Tool, connection, gate, gated, provisioned, sealed};
 
 use crate::aftermath::{assert_no_spool, await_terraform, events};
 
@@ -169,5 +169,56 @@ fn a_reprobe_sends_no_password_to_a_changed_host() {
         project.applywatch(&["reprobe", "last", "terraform_data.web"]).run();
         let log = stranger.stop().stderr;
         assert!(!log.contains("password") && !log.contains("keyboard-interactive"), "{log}");
+    });
+}
+
+#[test]
+fn a_saved_plan_and_a_pipe() {
+    sealed(|lab| {
+        let variables = VARIABLES.join(" ");
+        for (name, line) in [
+            (
+                "plan",
+                format!("terraform plan -out=saved {variables}; unset TF_VAR_from_environment; applywatch apply saved"),
+            ),
+            ("pipe", format!("terraform apply -auto-approve -json {variables} | applywatch watch -")),
+        ] {
+            let project = planted(lab, name, &gated("held"));
+            let apply = project.shell(&line).start();
+            project.await_report("the gate", |report| report.reached("terraform_data.held", "created"));
+            project.open_gate("held");
+            apply.wait().code(1);
+            assert_kept_nowhere(lab, &project, &[MARK]);
+        }
+    });
+}
+
+#[test]
+fn attributes_and_outputs_that_only_the_state_knows() {
+    sealed(|lab| {
+        let main = r#"
+            resource "tls_private_key" "deploy" { algorithm = "ED25519" }
+            resource "terraform_data" "generated" {
+              input = sensitive(join("", ["hunter", "2-", uuid()]))
+            }
+            resource "terraform_data" "failing" {
+              provisioner "local-exec" {
+                command = "false ${terraform_data.generated.input} '${tls_private_key.deploy.private_key_openssh}'"
+              }
+            }
+            output "key" {
+              value     = tls_private_key.deploy.private_key_openssh
+              sensitive = true
+            }"#;
+        let project = lab.project("site", main);
+        project.init();
+        project.applywatch(APPLY).run().code(1).complains("Error running command");
+        let key = project.terraform(&["output", "-raw", "key"]).run().success().stdout;
+        let secrets = [MARK, key.lines().nth(3).unwrap()];
+        assert_kept_nowhere(lab, &project, &secrets);
+
+        project.write("main.tf", main.replace("false", "true"));
+        project.applywatch(APPLY).run().success().says("key = <sensitive>");
+        assert_kept_nowhere(lab, &project, &secrets);
     });
 }

@@ -62,3 +62,18 @@ fn terraforms_own_refusals_come_through() {
         project.applywatch(&["apply", "absent.tfplan"]).run().code(1).complains("absent.tfplan");
     });
 }
+
+#[test]
+fn a_provisioner_cannot_steer_the_terminal() {
+    sealed(|lab| {
+        let main = r#"resource "terraform_data" "one" {
+          provisioner "local-exec" { command = "cat hostile; exit 1" }
+        }"#;
+        let project = lab.project("site", main);
+        project.write("hostile", "\x1b]0;title\x07\x1b[2J\u{202e}still readable\n");
+        for arguments in [APPLY, &["report", "last"]] {
+            let shown = project.applywatch(arguments).run().says("still readable");
+            assert!(!shown.to_string().contains(['\x1b', '\x07', '\u{202e}']), "{:?}", shown.to_string());
+        }
+    });
+}
