@@ -36,7 +36,7 @@ fn probes_alone_name_the_faults_of_bastions_and_proxies() {
         table.project.shell(&format!("terraform {} | applywatch watch -", APPLY_ALL.join(" "))).run().code(1);
         let report = table.project.report();
         let problem =
-            |scenario| Some(live_problem(scenario, &report).or_else(|| false_alarm(scenario, &report))? + "\n");
+            |scenario| Some(live_problem(scenario, &report).or_else(|| false_alarm(scenario, &report, false))? + "\n");
         assert_eq!(table.scenarios.iter().filter_map(problem).collect::<String>(), "");
     });
 }
@@ -87,8 +87,8 @@ fn judge(lab: &applywatch_tests::Lab, group: Group) {
         let checks = [
             (stream.failed(scenario) != scenario.cause.is_some()).then(|| "Terraform did the opposite".to_owned()),
             live_problem(scenario, &live),
-            false_alarm(scenario, &live),
-            false_alarm(scenario, &loaded),
+            false_alarm(scenario, &live, false),
+            false_alarm(scenario, &loaded, scenario.cause.as_ref().is_some_and(|cause| !cause.in_log)),
             loaded_problem(scenario, &loaded),
         ];
         let described = |problem| format!("{}: {problem}\n  Terraform: {}", scenario.name, stream.error(scenario));
@@ -128,12 +128,13 @@ fn live_problem(scenario: &Scenario, report: &Report) -> Option<String> {
 }
 
 /// Beside the scenario's own code, only a symptom that it explains may ever have been certain.
-fn false_alarm(scenario: &Scenario, report: &Report) -> Option<String> {
+/// Where the cause is `hidden`, any symptom may be all that shows.
+fn false_alarm(scenario: &Scenario, report: &Report, hidden: bool) -> Option<String> {
     let is_false = |finding: &&Value| {
         let code: Code = serde_json::from_value(finding["code"].clone()).unwrap();
         // A failed command stands in for its cause until Terraform gives the error.
         let stands = finding["resolved_at"].is_null() || code == Code::ScriptFailed;
-        let explained = code.is_symptom() && !scenario.code.is_symptom() && stands;
+        let explained = code.is_symptom() && (hidden || !scenario.code.is_symptom()) && stands;
         finding["verdict"] == "certain" && code != scenario.code && !explained
     };
     findings(report, scenario).iter().find(is_false).map(|finding| format!("a false alarm\n  {finding}"))
