@@ -9,7 +9,7 @@ mod stand_in;
 mod terminal;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use applywatch_monitor::DRAIN_COMMAND;
@@ -30,13 +30,28 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
         }
         Route::HandOver(args) => stand_in::hand_over(&args),
         Route::Watched { args, fail_fast } => on_runtime(stand_in::watched(args, fail_fast)),
-        Route::Own => on_runtime(commands::run(Arguments::parse_from(stand_in::with_double_dashes(args)).command)),
+        Route::Own => own(args),
     };
     match outcome {
         Ok(status) => ExitCode::from(u8::try_from(status).unwrap_or(1)),
         Err(error) => {
             complain(&error.to_string());
             ExitCode::from(TROUBLE)
+        }
+    }
+}
+
+fn own(args: Vec<OsString>) -> anyhow::Result<i32> {
+    let piped_to = args.get(1).is_some_and(|command| command == "watch") && args.iter().any(|arg| arg == "-");
+    match Arguments::try_parse_from(stand_in::with_double_dashes(args)) {
+        Ok(arguments) => on_runtime(commands::run(arguments.command)),
+        Err(usage) => {
+            let _ = usage.print();
+            // A slip of the finger must not kill the Terraform that is writing to us.
+            if piped_to && !io::stdin().is_terminal() {
+                let _ = io::copy(&mut io::stdin(), &mut io::sink());
+            }
+            Ok(usage.exit_code())
         }
     }
 }

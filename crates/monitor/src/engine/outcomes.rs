@@ -1,10 +1,11 @@
 //! Works out whose attempt has ended. The core log's failures name a host at most, and its logins nothing at all.
 
+use applywatch_model::time::SECOND;
 use applywatch_model::{Arg, By, Endpoint, Hop, Millis, Origin, Outcome, Protocol, Stage};
 use applywatch_terraform::core_log::Line;
 use applywatch_terraform::failure::Failure;
 
-use super::session::{Id, Progress, Session};
+use super::session::{Id, Progress, RETRY_SLACK, Session};
 use super::sessions::Sessions;
 use super::strays::is_name;
 use crate::journal::Journal;
@@ -75,7 +76,11 @@ impl Unclaimed {
 
 /// Whether a failure could be this session's.
 fn explains(failure: &Failure, session: &Session) -> bool {
-    let Outcome::Failed { hop, stage, .. } = failure.outcome else { return false };
+    let Outcome::Failed { hop, stage, ref message, .. } = failure.outcome else { return false };
+    let wordings = [("\"https://", Protocol::WinrmHttps), ("\"http://", Protocol::WinrmHttp), ("ssh: ", Protocol::Ssh)];
+    if wordings.iter().any(|&(words, protocol)| message.contains(words) && protocol != session.connection.protocol()) {
+        return false;
+    }
     let named = |endpoint: Option<&Endpoint>| {
         endpoint.is_none_or(|endpoint| {
             // A failure to dial names the address that a name resolved to.
@@ -144,6 +149,8 @@ impl Sessions {
                 self.get(id).dialling.forwarded_at = None;
             }
             let endings = &mut self.unclaimed.endings;
+            // Counting needs each ending to be another session's, and one session fails once a second at most.
+            endings.retain(|it| it.outcome == Outcome::Connected || at < it.at + SECOND - RETRY_SLACK);
             endings.drain(..endings.len().saturating_sub(MOST_UNCLAIMED));
             endings.push(Ending { at, outcome, candidates });
             self.claim(journal);
@@ -170,7 +177,7 @@ impl Sessions {
     }
 
     /// One of these sessions, whose attempts were thought to be under way, has begun another. How the last one
-    /// ended is left to a probe: counting works only while each open attempt has one ending at most.
+    /// ended is left to a probe.
     pub(super) fn retried(&mut self, sessions: &[Id], at: Millis) {
         for &id in sessions {
             self.unclaimed.abandon(id);

@@ -146,7 +146,11 @@ impl Sessions {
 
     /// A new attempt begins, so one that was still open has failed unseen.
     fn redial(&mut self, id: Id, at: Millis) {
+        let doubted = self.unclaimed.lists(id);
         let session = self.get(id);
+        if doubted {
+            session.raise_doubt();
+        }
         let unseen = session.dialling.since.zip(session.first_hop.clone());
         if unseen.is_some() {
             session.end_dial_in_failure(at);
