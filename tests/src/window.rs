@@ -21,10 +21,10 @@ const DISPLAY: &str = ":1";
 const DRIVER_PORT: u16 = 4444;
 
 impl Lab {
-    /// Starts the lab's display. It has no window manager and no session bus.
+    /// Starts the lab's display. It has no window manager and no session bus. Its pixels are in the file `Xvfb_screen0`.
     pub fn display(&self) -> Job {
         let server = [DISPLAY, "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-nolisten", "unix", "-nolock"];
-        let job = self.command("Xvfb").args(server).arg("-noreset").start();
+        let job = self.command("Xvfb").args(server).args(["-noreset", "-fbdir"]).arg(self.path("")).start();
         wait_until("the display", || xdotool(&["getdisplaygeometry"]).run().status.success());
         job
     }
@@ -122,7 +122,7 @@ impl Window {
         });
     }
 
-    /// Clicks the first element at an XPath, inside the dialog if one is open.
+    /// Clicks the first element that `xpath` finds, inside the dialog if one is open.
     #[track_caller]
     pub fn click(&self, xpath: &str) {
         self.with(xpath, async |element| element.click().await);
@@ -151,8 +151,9 @@ impl Window {
         let field = format!(
             "//*[self::input or self::textarea][@aria-label='{label}' or @id=//label[normalize-space()='{label}']/@for]"
         );
-        let keys = format!("{}a{}{}{text}", Stroke::Control, Stroke::Null, Stroke::Backspace);
-        self.with(&field, async |element| element.send_keys(&keys).await);
+        self.click(&field);
+        self.control('a');
+        self.keys(text);
     }
 
     #[track_caller]
@@ -163,9 +164,28 @@ impl Window {
         });
     }
 
+    /// Starts planning the project, with no other choice made.
+    #[track_caller]
+    pub fn plan(&self, project: &Project) {
+        self.press("New apply");
+        self.fill("Folder", &project.dir.to_string_lossy());
+        self.press("Plan");
+    }
+
     /// Presses keys one after another, wherever the focus is.
     pub fn keys(&self, keys: &str) {
         let strokes = keys.chars().flat_map(|value| [KeyAction::Down { value }, KeyAction::Up { value }]);
+        self.strike(strokes);
+    }
+
+    /// Presses a key with Ctrl held.
+    pub fn control(&self, value: char) {
+        let held = Stroke::Control.into();
+        let down = [held, value].map(|value| KeyAction::Down { value });
+        self.strike(down.into_iter().chain([value, held].map(|value| KeyAction::Up { value })));
+    }
+
+    fn strike(&self, strokes: impl Iterator<Item = KeyAction>) {
         let actions = strokes.fold(KeyActions::new("keyboard".to_owned()), KeyActions::then);
         self.runtime.block_on(self.client.perform_actions(actions)).expect("press keys");
     }

@@ -1,6 +1,6 @@
 //! Folds a run's events, and works out the least that the page must be told to be up to date.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use applywatch_model::{
     Action, Cause, Counts, Diagnostic, Event, Kind, Millis, Order, OutputValue, Phase, Run, RunInfo, RunStatus,
@@ -149,6 +149,9 @@ fn progress(run: &Run, order: &Order, facts: Facts) -> Progress {
 }
 
 fn about(run: &Run) -> About {
+    // An interrupt makes Terraform say the same thing once for every resource.
+    let mut seen = HashSet::new();
+    let distinct = run.diagnostics.iter().filter(|it| seen.insert((&it.summary, &it.detail, &it.address, &it.source)));
     About {
         info: run.info.clone(),
         tool: run.tool.clone(),
@@ -156,7 +159,7 @@ fn about(run: &Run) -> About {
         remote: run.remote,
         summary: run.summary.clone(),
         drift: run.drift.clone(),
-        diagnostics: run.diagnostics.clone(),
+        diagnostics: distinct.cloned().collect(),
         outputs: run.outputs.clone(),
         notices: run.notices.clone(),
     }

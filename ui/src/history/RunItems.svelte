@@ -20,9 +20,10 @@
   const dayOf = (run: Listing | undefined): string => (run ? day(Date.parse(run.started_at)) : '');
   const lookOf = (run: Listing): Look => (run.counts.stuck > 0 ? STATES.stuck : RUN_STATUSES[run.status]);
 
-  function gist({ status, cause, error, counts }: Listing): string {
+  function gist({ status, phase, cause, error, counts }: Listing): string {
     const total = Object.values(counts).reduce((sum, count) => sum + count);
     if (cause && status !== 'succeeded') return codeLabel(cause.code);
+    if (status === 'running' && phase !== 'applying') return phase === 'approval' ? 'awaits approval' : 'planning';
     if (status === 'running') return `${counts.done} of ${total} done`;
     return error ?? (total > 0 ? counted(total, 'resource') : 'no changes');
   }

@@ -3,7 +3,7 @@
 import type { Listing } from '../generated/Listing';
 import type { Screen } from '../lib/app.svelte';
 
-type Seen = Pick<Listing, 'id' | 'status' | 'started_at'>;
+export type Seen = Pick<Listing, 'id' | 'status' | 'started_at'>;
 
 export class Attention {
   /** When the newest run so far started. */

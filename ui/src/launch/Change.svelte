@@ -3,7 +3,6 @@
   import type { ReviewedChange } from '../generated/ReviewedChange';
   import { words } from '../lib/format';
   import { ACTIONS } from '../lib/looks';
-  import Address from '../parts/Address.svelte';
   import Chip from '../parts/Chip.svelte';
   import Icon from '../parts/Icon.svelte';
   import Differences from './Differences.svelte';
@@ -21,13 +20,15 @@
   <summary class="line">
     <Icon icon={open ? 'down' : 'right'} tone="quiet" />
     <span class="action line whole"><Chip {...ACTIONS[change.action]} /></span>
-    <strong class="line"><Address text={change.address} /></strong>
-    <span class="muted clip grow">{remarks.filter(Boolean).join(' · ')}</span>
+    <span class="address">{change.address} <span class="muted">{remarks.filter(Boolean).join(' · ')}</span></span>
   </summary>
   {#if open}
     <div class="stack body">
       {#if change.differences.length > 0}
-        <Differences differences={change.differences} />
+        <Differences
+          differences={change.differences}
+          anew={change.action === 'create' || change.action === 'replace'}
+        />
       {:else}
         <p class="muted">No attribute changes.</p>
       {/if}
@@ -40,11 +41,20 @@
     border-top: 1px solid var(--line);
   }
   summary {
-    height: 34px;
+    padding: 6px 0;
     cursor: pointer;
   }
   summary::-webkit-details-marker {
     display: none;
+  }
+  /* Never cut short: it is what the user agrees to. */
+  .address {
+    font-weight: 500;
+    overflow-wrap: anywhere;
+  }
+  .address span {
+    margin-left: 6px;
+    font-weight: 400;
   }
   .action {
     width: 80px;

@@ -1,5 +1,7 @@
 <!-- A field that takes any text, with the values that were found as buttons under it. -->
 <script lang="ts">
+  import Address from '../parts/Address.svelte';
+
   interface Props {
     label: string;
     /** In order. A single value is a list of at most one. */
@@ -41,7 +43,7 @@
     <div class="line wrap">
       {#each offers as offer (offer)}
         <button type="button" class="chip" aria-pressed={values.includes(offer)} onclick={() => toggle(offer)}>
-          <span class="clip">{offer}</span>
+          <Address text={offer} />
         </button>
       {/each}
     </div>

@@ -4,11 +4,12 @@
   import type { Shown } from '../generated/Shown';
   import Paged from '../parts/Paged.svelte';
 
-  const { differences }: { differences: Difference[] } = $props();
+  /** `anew` is for an object that is being made, of which the provider fills in dozens of attributes. */
+  const { differences, anew = false }: { differences: Difference[]; anew?: boolean } = $props();
 
-  /** What is known comes first: a new resource has dozens of attributes that only the provider will fill in. */
-  const isFiller = ({ before, after }: Difference): boolean => before.kind === 'absent' && after.kind === 'unknown';
-  const known = $derived(differences.filter((difference) => !isFiller(difference)));
+  const isFiller = (it: Difference): boolean => anew && it.after.kind === 'unknown' && !it.forces_replacement;
+  const weight = (it: Difference): number => (it.forces_replacement ? 2 : Number(anew && it.after.kind !== 'absent'));
+  const known = $derived(differences.filter((it) => !isFiller(it)).sort((a, b) => weight(b) - weight(a)));
   const unknown = $derived(differences.filter(isFiller).map((difference) => difference.path));
 </script>
 

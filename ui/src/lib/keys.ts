@@ -42,7 +42,7 @@ export function shortcut(...keys: string[]): Attachment<HTMLElement> {
 }
 
 export function isTyping(target: EventTarget | null): boolean {
-  return target instanceof Element && target.matches('textarea, select, input:not([type=checkbox], [type=radio])');
+  return target instanceof Element && target.matches('textarea, select, input:not([type=radio])');
 }
 
 /** A key with no modifier, outside any field and dialog. */

@@ -53,7 +53,7 @@ export const RUN_STATUSES: Record<RunStatus, Look> = {
 export const VERDICTS: Record<Verdict, Look> = {
   certain: look('Certain', 'alert', 'bad'),
   likely: look('Likely', 'unknown', 'warn'),
-  transient: look('May clear by itself', 'clock', 'busy'),
+  transient: look('Transient', 'clock', 'busy'),
 };
 
 export const RESOLVED: Look = look('Resolved', 'done', 'good');
@@ -103,8 +103,11 @@ const CODES: Partial<Record<Code, string>> = {
 
 export const codeLabel = (code: Code): string => CODES[code] ?? words(code);
 
-export function outcomeLook({ outcome }: Attempt): Look {
-  if (outcome.result === 'connected') return look('Logged in', 'check', 'good');
-  if (outcome.result === 'stopped') return look(outcome.reason, 'minus', 'quiet');
+export function outcomeLook({ outcome, steps }: Attempt): Look {
+  if (outcome.result === 'connected') return look('logged in', 'check', 'good');
+  if (outcome.result === 'stopped') {
+    const last = steps.at(-1);
+    return look(last ? `got as far as the ${words(last.stage)}; ${outcome.reason}` : outcome.reason, 'minus', 'quiet');
+  }
   return look(outcome.hop === 'target' ? outcome.message : `${outcome.hop}: ${outcome.message}`, 'cross', 'bad');
 }

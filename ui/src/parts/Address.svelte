@@ -3,11 +3,16 @@
   const { text }: { text: string } = $props();
 </script>
 
-<span class="clip" title={text}><bdi dir="ltr">{text}</bdi></span>
+<span class="clip" title={text}>{text}</span>
 
 <style>
   span {
     direction: rtl;
     text-align: left;
+  }
+  /* Left-to-right marks keep a closing bracket or a leading slash in its place. */
+  span::before,
+  span::after {
+    content: '\200e';
   }
 </style>

@@ -51,7 +51,9 @@
   function step(by: number): void {
     if (!log?.matches.length) return;
     current = ((current ?? -1) + by + log.matches.length) % log.matches.length;
-    list?.reveal(log.matches[current] ?? 0);
+    const line = log.matches[current] ?? 0;
+    // With a little of what comes before and after it.
+    for (const near of [line + 2, line - 2, line]) list?.reveal(near);
   }
 
   function onsubmit(event: SubmitEvent): void {

@@ -22,7 +22,7 @@
           {const { icon, tone, label } = $derived(outcomeLook(last))}
           <details>
             <summary class="line">
-              <span class="muted figures">{instant(last.started_at)}</span>
+              <span class="muted figures">{instant(last.ended_at)}</span>
               <span class="who whole">{WHO[last.by]}</span>
               <Icon {icon} {tone} />
               <span class="clip" title={label}>{label}</span>
@@ -50,6 +50,7 @@
   }
   summary {
     height: 28px;
+    outline-offset: 0;
     cursor: pointer;
   }
   summary::-webkit-details-marker {

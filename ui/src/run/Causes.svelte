@@ -22,8 +22,12 @@
   let expanded = $state(false);
   let reprobed: string[] = $state.raw([]);
   const [lead, ...others] = $derived(run.causes);
+  const [advice, ...paste] = $derived(lead?.finding.fix.split('\n\n') ?? []);
   const error = $derived(about.diagnostics.find((diagnostic) => diagnostic.severity === 'error'));
   const failing = $derived(run.rows.filter((row) => row.target !== null && (row.lead || row.status === 'failed')));
+  const host = $derived(
+    lead?.addresses.length === 1 && failing.find((row) => row.address === lead.addresses[0])?.target,
+  );
   const look = $derived(lead ? VERDICTS[lead.finding.verdict] : { ...VERDICTS.certain, label: 'Error' });
 
   function reveal({ addresses: [first] }: Cause): void {
@@ -55,7 +59,7 @@
       <Icon {...look} />
       <div class="grow">
         <h2 class="clamped" aria-live="polite">{lead?.finding.summary ?? error?.summary}</h2>
-        <p class="clamped">{lead ? lead.finding.fix.split('\n\n')[0] : error?.detail}</p>
+        <p class="clamped">{lead ? advice : error?.detail}</p>
       </div>
       <div class="line whole">
         {#if failing.length > 0 && !about.remote}
@@ -84,6 +88,17 @@
         <button type="button" class="link line" onclick={() => reveal(lead)}>{@render owners(lead)}</button>
       {:else}
         <button type="button" class="link" onclick={() => onshow('Details')}>Show Terraform's errors</button>
+      {/if}
+      {#if host}<span class="clip figures">{host}</span>{/if}
+      {#if paste.length > 0}
+        <button
+          type="button"
+          class="link whole"
+          title={paste.join('\n\n')}
+          onclick={() => app.copy(paste.join('\n\n'), 'the fix')}
+        >
+          Copy the fix
+        </button>
       {/if}
       {#if source}<Address text="{source.file}:{source.line}" />{/if}
       {#if lead?.gives_up_at}

@@ -33,7 +33,7 @@
     ['Id', run.id],
     ['Started', `${day(progress.started_at)}, ${second(progress.started_at)}`],
     ['Command', info.command.join(' ')],
-    ['Result', about.summary?.text],
+    ['Summary', about.summary?.text],
     ['Exit status', progress.exit_code?.toString()],
     ['Folder', info.dir],
     ['Workspace', info.workspace],

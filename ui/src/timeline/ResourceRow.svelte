@@ -22,14 +22,14 @@
   const { text, time, tone } = $derived(note(row, elapsed));
 </script>
 
-<div class={['line', { nested }]}>
+<div class={['line', { nested, wide: row.target === null }]}>
   <Icon {...STATES[stateOf(row)]} />
   <Address text={nested && row.module ? row.address.slice(row.module.length + 1) : row.address} />
   {#if critical}<span class="line whole" title="On the critical path">
       <Icon icon="path" tone="busy" label="on the critical path" />
     </span>{/if}
 </div>
-<span class="clip muted small figures" title={row.target}>{row.target}</span>
+{#if row.target !== null}<span class="clip muted small figures" title={row.target}>{row.target}</span>{/if}
 <Track {row} {scale} {elapsed} />
 <div class="line small">
   <span class="clip grow toned" data-tone={tone} title={text}>{text}</span>
@@ -39,6 +39,9 @@
 <style>
   .nested {
     padding-left: 16px;
+  }
+  .wide {
+    grid-column: span 2;
   }
   .small {
     font-size: 12px;

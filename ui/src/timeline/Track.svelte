@@ -7,29 +7,33 @@
   const { row, scale, elapsed }: { row: Row; scale: Scale; elapsed: () => number } = $props();
 
   const LETTER_PIXELS = 6;
+  const LEAST_PIXELS = 2;
   /** Closer milestones would only blur one another. */
   const MARK_PIXELS = 4;
 
   const clamp = (at: number): number => Math.round(Math.min(Math.max(pixel(scale, at), -8), scale.width + 8));
 
-  const bars = $derived(
-    row.bars.flatMap((bar, at) => {
-      const [left, right] = [clamp(bar[2]), clamp(bar[3] ?? elapsed())];
-      const last = at === row.bars.length - 1;
-      if (right <= left && !last) return [];
-      const [width, label] = [Math.max(right - left, 2), barLabel(bar)];
-      const failed = last && (row.stuck || row.status === 'failed');
+  const bars = $derived.by(() => {
+    const placed = row.bars.map((bar) => ({ bar, left: clamp(bar[2]), right: clamp(bar[3] ?? elapsed()) }));
+    const visible = placed.filter(({ left, right }) => right - left >= LEAST_PIXELS);
+    // What stands for the row, and what failed if it did: not the moment in which Terraform records the result.
+    const main = row.bars.findLast(([activity]) => activity !== 'action') ?? row.bars.at(-1);
+    return (visible.length > 0 ? visible : placed.filter(({ bar }) => bar === main)).map(({ bar, left, right }) => {
+      const [width, label] = [Math.max(right - left, LEAST_PIXELS), barLabel(bar)];
+      const failed = bar === main && (row.stuck || row.status === 'failed');
       return { left, width, activity: bar[0], failed, label: width > label.length * LETTER_PIXELS + 16 ? label : '' };
-    }),
-  );
+    });
+  });
 
-  /** The start and the completion are the ends of the bars, and need no mark. */
   const marks = $derived.by(() => {
     const drawn: { left: number; doubt: number; failed: boolean }[] = [];
+    const start = clamp(row.marks[0]?.[1] ?? 0);
+    const end = row.status === 'succeeded' ? clamp(row.marks.at(-1)?.[1] ?? 0) : Infinity;
     for (const [kind, at, after] of row.marks) {
-      if (kind === 'started' || kind === 'completed' || (kind === 'created' && row.bars.length < 2)) continue;
       const [left, previous] = [clamp(at), drawn.at(-1)];
       const failed = kind === 'failed' || kind === 'provisioner_failed';
+      // The ends of the bars already mark the start and the completion.
+      if (!failed && Math.min(left - start, end - left) < MARK_PIXELS) continue;
       if (previous && left - previous.left < MARK_PIXELS) previous.failed ||= failed;
       else drawn.push({ left, doubt: left - clamp(after ?? at), failed });
     }
@@ -112,8 +116,7 @@
   /* The milestone was reached somewhere along this line. */
   u {
     top: 19px;
-    height: 4px;
-    border: solid var(--muted);
-    border-width: 0 1px 1px;
+    height: 2px;
+    background: linear-gradient(to right, transparent, var(--muted));
   }
 </style>

@@ -8,8 +8,6 @@ export interface Filter {
   text: string;
   state: State | null;
   code: Code | null;
-  /** Row indexes. */
-  among: number[] | null;
 }
 
 /** The heading of one module instance's rows. */
@@ -39,9 +37,8 @@ export function sorted(rows: Row[]): Row[] {
   return rows.toSorted((a, b) => (ranks[a.index] ?? 0) - (ranks[b.index] ?? 0));
 }
 
-export function filtered(rows: Row[], { text, state, code, among }: Filter): Row[] {
+export function filtered(rows: Row[], { text, state, code }: Filter): Row[] {
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-  const indexes = among && new Set(among);
   const mentions = (row: Row): boolean => {
     const own = `${row.address} ${row.target ?? ''} ${row.codes.join(' ')}`.toLowerCase();
     return words.every((word) => own.includes(word));
@@ -50,7 +47,6 @@ export function filtered(rows: Row[], { text, state, code, among }: Filter): Row
     (row) =>
       (!state || stateOf(row) === state) &&
       (!code || row.codes.includes(code)) &&
-      (!indexes || indexes.has(row.index)) &&
       (words.length === 0 || mentions(row)),
   );
 }

@@ -19,17 +19,22 @@ export class Lens {
   readonly items: Item[];
   readonly stretch: Stretch;
   readonly #folded = new SvelteSet<string>();
-  readonly #end: number;
+  readonly #whole: Stretch;
 
   constructor(run: Run) {
     const ordered: Row[] = $derived(sorted(run.rows));
     this.items = $derived.by(() => {
-      const among = this.critical ? (run.progress?.critical_path ?? []) : null;
-      const rows = filtered(ordered, { text: this.text, state: this.state, code: this.code, among });
+      const all = this.critical
+        ? (run.progress?.critical_path ?? []).flatMap((index) => run.rows[index] ?? [])
+        : ordered;
+      const rows = filtered(all, { text: this.text, state: this.state, code: this.code });
       return this.byModule ? grouped(rows, this.#folded) : rows;
     });
-    this.#end = $derived(extent(run.elapsed, run.live));
-    this.stretch = $derived(this.closeUp ?? { from: 0, to: this.#end });
+    const first = $derived(run.rows.reduce((least, row) => Math.min(least, row.marks[0]?.[1] ?? least), Infinity));
+    // As two numbers, which stay the same from one tick of the clock to the next.
+    const { from, to } = $derived(extent(first === Infinity ? 0 : first, run.elapsed, run.live));
+    this.#whole = $derived({ from, to });
+    this.stretch = $derived(this.closeUp ?? this.#whole);
   }
 
   clear = (): void => {
@@ -42,10 +47,10 @@ export class Lens {
   }
 
   zoom(factor: number, anchor: number): void {
-    this.closeUp = zoomed(this.stretch, factor, anchor, this.#end);
+    this.closeUp = zoomed(this.stretch, factor, anchor, this.#whole);
   }
 
   pan(share: number): void {
-    this.closeUp = panned(this.stretch, share, this.#end);
+    this.closeUp = panned(this.stretch, share, this.#whole);
   }
 }

@@ -24,11 +24,16 @@ const stepOver = (least: number): number => STEPS.find((step) => step >= least) 
 
 export const pixel = ({ from, to, width }: Scale, at: number): number => ((at - from) / (to - from)) * width;
 
-/** The end of the axis. A live one grows in steps, so that the bars hold still in between. */
-export function extent(elapsed: number, live: boolean): number {
-  if (!live) return Math.max(elapsed * 1.02, SHORTEST);
-  const step = stepOver(Math.max(elapsed / 5, 5 * SECOND));
-  return Math.ceil((elapsed + SECOND) / step) * step;
+/**
+ * All there is to see. It leaves out the planning and the wait for approval, before the first resource `began`.
+ * A live one grows in steps, so that the bars hold still in between.
+ */
+export function extent(began: number, elapsed: number, live: boolean): Stretch {
+  const length = Math.max(elapsed - began, SHORTEST);
+  const from = Math.max(0, began - (began % stepOver(length / 50)));
+  if (!live) return { from, to: began + length * 1.02 };
+  const step = stepOver(Math.max(length / 8, 5 * SECOND));
+  return { from, to: Math.ceil((began + length + SECOND) / step) * step };
 }
 
 export function ticks({ from, to, width }: Scale): number[] {
@@ -37,18 +42,18 @@ export function ticks({ from, to, width }: Scale): number[] {
   return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, count) => (first + count) * step);
 }
 
-/** Nothing when all of the run would be in view. */
-function within(from: number, length: number, end: number): Stretch | null {
-  const start = Math.min(Math.max(from, 0), end - length);
-  return length >= end ? null : { from: start, to: start + length };
+/** Nothing when the whole would be in view. */
+function within(from: number, length: number, whole: Stretch): Stretch | null {
+  const start = Math.min(Math.max(from, whole.from), whole.to - length);
+  return length >= whole.to - whole.from - 1 ? null : { from: start, to: start + length };
 }
 
 /** Magnifies by `factor`, keeping still the moment that lies `anchor` of the way across. */
-export function zoomed({ from, to }: Stretch, factor: number, anchor: number, end: number): Stretch | null {
+export function zoomed({ from, to }: Stretch, factor: number, anchor: number, whole: Stretch): Stretch | null {
   const length = Math.max((to - from) / factor, SHORTEST);
-  return within(from + (to - from - length) * anchor, length, end);
+  return within(from + (to - from - length) * anchor, length, whole);
 }
 
 /** Moves by a share of the stretch's length. */
-export const panned = ({ from, to }: Stretch, share: number, end: number): Stretch | null =>
-  within(from + (to - from) * share, to - from, end);
+export const panned = ({ from, to }: Stretch, share: number, whole: Stretch): Stretch | null =>
+  within(from + (to - from) * share, to - from, whole);

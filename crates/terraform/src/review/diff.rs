@@ -69,9 +69,11 @@ impl<'a> Side<'a> {
             || self.value.is_string() && embedded(self.value).is_none()
     }
 
-    /// Null or an empty collection, which are the same to a reviewer.
+    /// Null, or an empty text or collection, which are the same to a reviewer.
     fn is_empty(self) -> bool {
-        !self.is_leaf() && !self.value.is_string() && self.keys().next().is_none() && self.items().is_empty()
+        let hollow =
+            !self.is_leaf() && !self.value.is_string() && self.keys().next().is_none() && self.items().is_empty();
+        hollow || *self.value == ""
     }
 
     /// The indexes of the items that the other list lacks.
