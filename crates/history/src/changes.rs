@@ -6,6 +6,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
@@ -20,6 +21,11 @@ fn bell(folder: &Folder) -> PathBuf {
 /// A failure is not reported: the commit stands, and listeners see it with the next one.
 pub(crate) fn announce(folder: &Folder) {
     private_file().open(bell(folder)).and_then(|mut file| file.write_all(b"\n")).ok();
+}
+
+/// When any process last committed.
+pub(crate) fn last_announced(folder: &Folder) -> Option<SystemTime> {
+    bell(folder).metadata().and_then(|bell| bell.modified()).ok()
 }
 
 pub struct Changes {

@@ -2,21 +2,18 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::Duration;
 
 use sqlx::pool::PoolConnection;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
-use sqlx::{AssertSqlSafe, Connection, Executor, Sqlite, SqliteConnection, SqlitePool, Transaction};
+use sqlx::{Executor, Sqlite, SqlitePool};
 use tokio::sync::Mutex;
 
 use crate::Error;
 use crate::folder::Folder;
 use crate::migrate::migrate;
+use crate::writing::BUSY_TIMEOUT;
 
-/// How long a write waits for another process's.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
-
-/// A commit survives the death of the process. [`flush`] makes it survive the machine's.
+/// A commit survives the death of the process. [`crate::writing::sync`] makes it survive the machine's.
 const SYNCHRONOUS: &str = "PRAGMA synchronous = NORMAL";
 
 pub(crate) type Lease = PoolConnection<Sqlite>;
@@ -112,20 +109,6 @@ async fn prepare(pool: &SqlitePool) -> Result<(), Error> {
     // Returned now and not by a background task, so that the first query need not open a second connection.
     db.return_to_pool().await;
     migrated
-}
-
-/// Takes the write lock at the start, where SQLite waits for it. In mid-transaction it would fail at once.
-pub(crate) async fn write(db: &mut SqliteConnection) -> Result<Transaction<'_, Sqlite>, Error> {
-    Ok(db.begin_with("BEGIN IMMEDIATE").await?)
-}
-
-/// Syncs the write-ahead log into the database and empties it, as far as other processes allow within `patience`.
-/// It follows a commit, which stands whatever happens here.
-pub(crate) async fn flush(db: &mut SqliteConnection, patience: Duration) {
-    let wait = |time: Duration| AssertSqlSafe(format!("PRAGMA busy_timeout = {}", time.as_millis()));
-    db.execute(wait(patience)).await.ok();
-    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").await.ok();
-    db.execute(wait(BUSY_TIMEOUT)).await.ok();
 }
 
 /// The stored form of one of our own values.

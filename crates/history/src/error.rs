@@ -3,8 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// SQLite's primary result codes for a file that is not a sound database: `SQLITE_CORRUPT` and `SQLITE_NOTADB`.
-const DAMAGE_CODES: [i32; 2] = [11, 26];
+const SQLITE_BUSY: i32 = 5;
+const SQLITE_CORRUPT: i32 = 11;
+const SQLITE_NOTADB: i32 = 26;
 
 /// Each message is whole: it includes its cause.
 #[derive(Debug, thiserror::Error)]
@@ -59,11 +60,18 @@ impl Error {
         Self::DamagedRun(cause.to_string())
     }
 
+    fn sqlite_code(&self) -> Option<i32> {
+        let Self::Database(error) = self else { return None };
+        Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        self.sqlite_code() == Some(SQLITE_BUSY)
+    }
+
     /// Whether the database as a whole cannot be trusted.
     pub(crate) fn is_damage(&self) -> bool {
-        let Self::Database(error) = self else { return false };
-        let code = error.as_database_error().and_then(|error| error.code()?.parse::<i32>().ok());
-        code.is_some_and(|code| DAMAGE_CODES.contains(&(code & 0xff)))
-            || matches!(error, sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. })
+        matches!(self.sqlite_code(), Some(SQLITE_CORRUPT | SQLITE_NOTADB))
+            || matches!(self, Self::Database(sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. }))
     }
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use sqlx::{Executor, SqliteConnection};
 
 use crate::changes::announce;
-use crate::database::{Lease, flush, write};
+use crate::database::Lease;
+use crate::writing::{empty_log, write};
 use crate::{Error, History};
 
 /// The write-ahead log holds copies of the run until it is emptied, so that is worth a wait.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+const LOG_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A deletion leaves the word index's pages part empty, so up to 500 of them are rewritten before free pages are cut off.
 const COMPACT: &str = "INSERT INTO words (words, rank) VALUES ('merge', -500); PRAGMA incremental_vacuum";
@@ -25,7 +26,7 @@ impl History {
             announce(&self.database.folder);
             // If this fails, later runs reuse the space.
             db.execute(COMPACT).await.ok();
-            flush(&mut db, FLUSH_PATIENCE).await;
+            empty_log(&mut db, LOG_PATIENCE).await;
             Ok(())
         };
         self.database.with(forget).await

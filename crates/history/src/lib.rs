@@ -15,6 +15,7 @@ mod recorder;
 mod search;
 mod transfer;
 mod trend;
+mod writing;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use std::path::Path;
 use sqlx::{AssertSqlSafe, Executor, SqliteConnection};
 
 use crate::Error;
-use crate::database::write;
+use crate::writing::write;
 
 /// In order. A database's `user_version` is how many it has had. Never edit one that has been released.
 const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_runs.sql")];

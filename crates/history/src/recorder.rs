@@ -1,18 +1,18 @@
 //! Appends to a run.
 
-use std::time::Duration;
-
 use applywatch_model::{Event, Kind};
 use sqlx::{AssertSqlSafe, SqliteConnection};
 
 use crate::batch::{BATCH_EVENTS, Batch, Packer};
-use crate::changes::announce;
-use crate::database::{Lease, flush, to_json, write};
+use crate::changes::{announce, last_announced};
+use crate::database::{Lease, to_json};
 use crate::search::{Facets, index_output};
+use crate::writing::{sync, write};
 use crate::{Digest, Error, History, Listing, check_id};
 
-/// A finished run is not kept waiting for a busy history: another run's end will empty the log.
-pub(crate) const FLUSH_PATIENCE: Duration = Duration::from_millis(20);
+/// SQLite's lock has no queue, so a writer can lose to others for longer than it waits.
+/// While they are seen to commit, it waits again, up to this many times.
+const EXTRA_WAITS: usize = 10;
 
 pub struct Recorder {
     history: History,
@@ -51,6 +51,25 @@ impl Recorder {
         if self.began.is_none() {
             self.began = events.first().filter(|event| matches!(event.kind, Kind::Began(_))).cloned();
         }
+        let mut waits = 0..EXTRA_WAITS;
+        loop {
+            let before = last_announced(&self.history.database.folder);
+            let result = self.commit(events, &batches, digest, checkpoint).await;
+            let outrun =
+                result.as_ref().is_err_and(Error::is_busy) && last_announced(&self.history.database.folder) != before;
+            if !outrun || waits.next().is_none() {
+                return result;
+            }
+        }
+    }
+
+    async fn commit(
+        &mut self,
+        events: &[Event],
+        batches: &[Batch],
+        digest: &Digest,
+        checkpoint: Option<&str>,
+    ) -> Result<(), Error> {
         let database = self.history.database.clone();
         let store = |mut db: Lease| async move {
             let mut tx = write(&mut db).await?;
@@ -58,7 +77,7 @@ impl Recorder {
             if !preface.is_empty() {
                 insert(&mut tx, "batches", key, &self.packer.pack(&preface)).await?;
             }
-            for batch in &batches {
+            for batch in batches {
                 insert(&mut tx, "batches", key, batch).await?;
             }
             let mut facets = Facets::default();
@@ -74,7 +93,7 @@ impl Recorder {
             self.facets.absorb(facets);
             self.stored_in = Some(folder.next_aside());
             if digest.has_ended() {
-                flush(&mut db, FLUSH_PATIENCE).await;
+                sync(&mut db).await;
             }
             Ok(())
         };

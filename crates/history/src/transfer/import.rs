@@ -9,9 +9,10 @@ use sqlx::{Executor, SqliteConnection};
 use super::reader::Reader;
 use crate::batch::Packer;
 use crate::changes::announce;
-use crate::database::{Lease, flush, write};
-use crate::recorder::{FLUSH_PATIENCE, advance, create, insert, summarise};
+use crate::database::Lease;
+use crate::recorder::{advance, create, insert, summarise};
 use crate::search::{Facets, index_output};
+use crate::writing::{sync, write};
 use crate::{Digest, Error, History};
 
 /// A run that has been read to its end. Its batches wait in the connection's temporary table `staged`,
@@ -49,7 +50,7 @@ impl History {
             }
             tx.commit().await?;
             announce(&self.database.folder);
-            flush(&mut db, FLUSH_PATIENCE).await;
+            sync(&mut db).await;
             Ok(id)
         };
         self.database.with(import).await

@@ -75,6 +75,22 @@ async fn an_append_to_a_locked_database_can_be_made_again() {
 }
 
 #[tokio::test]
+async fn an_append_goes_on_waiting_while_others_commit() {
+    let (home, history) = fresh().await;
+    let script = ordinary("prod", NOON, "hello").end(0);
+    let holder = other_program(home.path(), "BEGIN EXCLUSIVE").await;
+    let crowd = async {
+        for _ in 0..8 {
+            tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+            fs::write(home.path().join("history.changed"), "\n").unwrap();
+        }
+        holder.close().await.unwrap();
+    };
+    tokio::join!(script.record(&history, "run"), crowd);
+    assert_eq!(replayed(&history, "run").await, script.events);
+}
+
+#[tokio::test]
 async fn an_append_that_sqlite_rolls_back_midway_leaves_nothing_and_can_be_made_again() {
     let (home, history) = fresh().await;
     let script = ordinary("prod", NOON, "hello").end(0);

@@ -1,0 +1,35 @@
+//! Takes turns with other processes to write, and gets what was written onto the disk.
+
+use std::time::Duration;
+
+use sqlx::{AssertSqlSafe, Connection, Executor, Sqlite, SqliteConnection, Transaction};
+
+use crate::Error;
+
+/// How long a write waits for the lock.
+pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Each process that opens the database first reads the log, which takes about a millisecond at this many pages.
+const LONG_LOG: i64 = 256;
+
+/// Takes the write lock at the start, where SQLite waits for it. In mid-transaction it would fail at once.
+pub(crate) async fn write(db: &mut SqliteConnection) -> Result<Transaction<'_, Sqlite>, Error> {
+    Ok(db.begin_with("BEGIN IMMEDIATE").await?)
+}
+
+/// Makes every commit so far survive a power cut. It follows a commit, which stands whatever happens here.
+pub(crate) async fn sync(db: &mut SqliteConnection) {
+    // A passive checkpoint leaves the write lock free while it waits for the disk.
+    let pages = sqlx::query_as::<_, (i64, i64, i64)>("PRAGMA wal_checkpoint(PASSIVE)").fetch_one(&mut *db).await;
+    if pages.is_ok_and(|(_, logged, copied)| logged > LONG_LOG && copied == logged) {
+        empty_log(db, Duration::ZERO).await;
+    }
+}
+
+/// Moves the write-ahead log into the database, if other processes allow that within `patience`.
+pub(crate) async fn empty_log(db: &mut SqliteConnection, patience: Duration) {
+    let wait = |time: Duration| AssertSqlSafe(format!("PRAGMA busy_timeout = {}", time.as_millis()));
+    db.execute(wait(patience)).await.ok();
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").await.ok();
+    db.execute(wait(BUSY_TIMEOUT)).await.ok();
+}
