@@ -34,16 +34,16 @@ pub fn events(project: &Project, run: &str) -> Vec<Event> {
     events
 }
 
-/// The lines that provisioners printed, without Terraform's `Executing:` ones.
-pub fn output(project: &Project, run: &str) -> Vec<String> {
+/// The run's provisioners printed `seq 1 LAST`, and the record has each number once and in order.
+///
+/// Line breaks do not count: on a loaded machine Terraform itself sometimes passes one line on as two.
+#[track_caller]
+pub fn assert_counted_to(project: &Project, run: &str, last: usize) {
     let line = |event: Event| match event.kind {
         Kind::Output { text, .. } if !text.starts_with("Executing:") => Some(text),
         _ => None,
     };
-    events(project, run).into_iter().filter_map(line).collect()
-}
-
-/// `seq FIRST LAST`, as [`output`] gives it.
-pub fn numbers(first: usize, last: usize) -> Vec<String> {
-    (first..=last).map(|number| number.to_string()).collect()
+    let recorded: String = events(project, run).into_iter().filter_map(line).collect();
+    let printed: String = (1..=last).map(|number| number.to_string()).collect();
+    assert!(recorded == printed, "output was lost or doubled: {} digits of {}", recorded.len(), printed.len());
 }

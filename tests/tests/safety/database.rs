@@ -4,7 +4,7 @@ use std::fs;
 
 use applywatch_tests::{APPLY, Launch, Project, Tool, gated, sealed};
 
-use crate::aftermath::{assert_applied, assert_no_spool, numbers, output};
+use crate::aftermath::{assert_applied, assert_counted_to, assert_no_spool};
 
 const COUNTING: &str = r#"resource "terraform_data" "counting" {
   provisioner "local-exec" { command = "seq 1 200" }
@@ -13,7 +13,7 @@ const COUNTING: &str = r#"resource "terraform_data" "counting" {
 
 fn assert_recorded(project: &Project) {
     assert_eq!(project.report()["status"], "succeeded");
-    assert_eq!(output(project, "last"), numbers(1, 200));
+    assert_counted_to(project, "last", 200);
     assert_no_spool(project);
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use applywatch_tests::{APPLY, Launch, Project, Signal, gate, sealed, wait_until};
 
-use crate::aftermath::{assert_applied, assert_no_spool, await_terraform, numbers, output};
+use crate::aftermath::{assert_applied, assert_counted_to, assert_no_spool, await_terraform};
 
 const STEPS: usize = 6;
 const LINES: usize = 300;
@@ -49,7 +49,7 @@ fn assert_unharmed_and_recorded(project: &Project, lines: usize) {
         milestones.retain(|&kind| kind != "provisioner_succeeded");
         assert_eq!(milestones, ["started", "created", "completed"], "{address}");
     }
-    assert!(output(project, "last") == numbers(1, lines), "lines were lost or doubled");
+    assert_counted_to(project, "last", lines);
     assert_eq!(project.runs().len(), 1);
 }
 

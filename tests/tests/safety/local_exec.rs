@@ -1,5 +1,8 @@
 //! A `local-exec` cannot tell that it is being watched.
 
+use std::thread::sleep;
+use std::time::Duration;
+
 use applywatch_tests::{APPLY, Launch, Port, Signal, provisioned, sealed};
 
 #[test]
@@ -13,7 +16,11 @@ fn one_that_asks_on_the_terminal_still_can() {
         let project = lab.project("site", main);
         let terminal = project.terminal();
         terminal.enter("applywatch apply -auto-approve; echo status $?");
+        // The question has to outlast whatever applywatch draws while the user reads it.
+        project.await_report("the provisioner", |report| report.reached("terraform_data.asks", "created"));
         terminal.await_text("Your name?");
+        sleep(Duration::from_millis(1200));
+        assert!(terminal.text().contains("Your name?"), "{}", terminal.text());
         terminal.enter("staging");
         terminal.await_text("status 0");
         assert_eq!(project.read("answer"), "staging\n");

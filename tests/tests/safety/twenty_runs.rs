@@ -2,7 +2,7 @@
 
 use applywatch_tests::{APPLY, Launch, Project, gate, sealed};
 
-use crate::aftermath::{assert_no_spool, numbers, output};
+use crate::aftermath::{assert_counted_to, assert_no_spool};
 
 #[test]
 fn twenty_runs_at_once_share_one_history() {
@@ -35,7 +35,7 @@ fn twenty_runs_at_once_share_one_history() {
         assert_eq!(runs.len(), 20);
         for run in &runs {
             assert_eq!(projects[0].report_of(run)["status"], "succeeded");
-            assert_eq!(output(&projects[0], run), numbers(1, 200));
+            assert_counted_to(&projects[0], run, 200);
         }
         assert_no_spool(&projects[0]);
     });
