@@ -35,6 +35,8 @@ struct Listing {
 pub struct Catalog<'a> {
     pub evaluator: &'a Evaluator,
     pub progress: &'a dyn Fn(&str) -> Progress,
+    /// Kept here since the configuration takes a pass over its blocks to tell, and every finding asks.
+    pub assumes_variables: bool,
     /// Whether a type is known to leave the path to a host alone.
     is_bystander: fn(&str) -> bool,
     blocks: HashMap<String, Block>,
@@ -59,7 +61,8 @@ impl<'a> Catalog<'a> {
             blocks.insert(block.address.clone(), block);
         }
         let (listings, graph, strangers) = (RefCell::default(), OnceCell::new(), RefCell::default());
-        Self { evaluator, progress, is_bystander, blocks, kinds, listings, graph, strangers }
+        let assumes_variables = evaluator.config().assumes_variables();
+        Self { evaluator, progress, assumes_variables, is_bystander, blocks, kinds, listings, graph, strangers }
     }
 
     pub fn has(&self, kind: &str) -> bool {

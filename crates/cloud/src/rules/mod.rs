@@ -96,7 +96,9 @@ impl Trip<'_> {
         let stateless = (self.catalog.progress)(&self.end.machine.resource) == Progress::Unknown;
         let doubts = [
             (!config.is_complete()).then(|| Doubt::Blind("a part of the configuration could not be read".into())),
-            config.assumes_variables().then(|| Doubt::Caveat("Terraform may have been given other variables".into())),
+            self.catalog
+                .assumes_variables
+                .then(|| Doubt::Caveat("Terraform may have been given other variables".into())),
             self.earlier
                 .iter()
                 .any(Catalog::may_act_locally)
