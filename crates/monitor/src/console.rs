@@ -14,6 +14,9 @@ pub enum Voice {
 pub trait Console: Send + Sync {
     fn set_voice(&self, _voice: Voice) {}
 
+    /// A `local-exec` may ask a question on the terminal at any moment, so nothing there may be redrawn.
+    fn share_terminal(&self) {}
+
     /// An event without its secrets, and the run with that event folded in.
     fn event(&self, _id: &str, _run: &Run, _event: &Event) {}
 

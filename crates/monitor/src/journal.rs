@@ -56,7 +56,7 @@ pub struct Journal {
     pub run: Run,
     /// For each spooled file, how many of its entries have been taken in.
     pub taken: Vec<usize>,
-    outlet: Outlet,
+    pub outlet: Outlet,
     redactor: Redactor,
     pending: Vec<Event>,
     recorder: Recorder,

@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 
 use applywatch_model::{Event, Kind, Run, RunStatus, Severity};
 use applywatch_monitor::{Console, Voice};
-use applywatch_report::{Format, counts, diagnostic, one_line, render};
+use applywatch_report::{Format, diagnostic, one_line, render};
 use console::style;
 
 use self::findings::Findings;
 use self::screen::Screen;
 
 const REDRAW: Duration = Duration::from_millis(200);
-/// Without a terminal, a line this often shows a CI system that the job is alive.
+/// Where it cannot be redrawn, the status is printed after this much silence, which also keeps a CI job alive.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
 pub struct Terminal(Mutex<State>);
@@ -77,6 +77,10 @@ impl Console for Terminal {
         self.state().voice = voice;
     }
 
+    fn share_terminal(&self) {
+        self.state().screen.stop_redrawing();
+    }
+
     fn event(&self, id: &str, run: &Run, event: &Event) {
         let state = &mut *self.state();
         match &event.kind {
@@ -115,11 +119,11 @@ impl Console for Terminal {
             return;
         }
         state.shown_at = Instant::now();
+        let status = progress::status(run, applywatch_probe::now());
         if live {
-            state.screen.status(Some(progress::status(run, applywatch_probe::now())));
+            state.screen.status(Some(status));
         } else {
-            let elapsed = applywatch_model::time::span(applywatch_probe::now() - run.started_at);
-            state.screen.print(format!("Still going after {elapsed}: {}", counts(&run.counts())));
+            state.screen.print(status);
         }
     }
 

@@ -108,6 +108,6 @@ pub fn status(run: &Run, now: Millis) -> String {
         .into_iter()
         .chain(running.iter().take(ROWS).map(|it| row(it, now)))
         .chain(more);
-    let width = usize::from(Term::stdout().size().1).saturating_sub(1);
+    let width = Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| usize::from(columns).saturating_sub(1));
     lines.map(|line| truncate_str(&line, width, "…").into_owned()).collect::<Vec<_>>().join("\n")
 }

@@ -41,6 +41,12 @@ impl Screen {
         self.live
     }
 
+    /// From now on lines are only ever added.
+    pub fn stop_redrawing(&mut self) {
+        self.status(None);
+        self.live = false;
+    }
+
     pub fn print(&self, line: String) {
         if self.backlog.load(Relaxed) < BACKLOG_LIMIT {
             self.backlog.fetch_add(line.len(), Relaxed);

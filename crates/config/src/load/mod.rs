@@ -100,9 +100,18 @@ impl Config {
 
     /// Some provisioner connects, or one that does may be out of our sight.
     pub fn may_connect(&self) -> bool {
+        self.may_provision(|kind| kind != "local-exec")
+    }
+
+    /// Some provisioner runs a command on this machine, or one that does may be out of our sight.
+    pub fn may_run_locally(&self) -> bool {
+        self.may_provision(|kind| kind == "local-exec")
+    }
+
+    fn may_provision(&self, wanted: impl Fn(&str) -> bool) -> bool {
         let declared = self.modules.iter().flat_map(|module| module.declarations.all());
         let mut provisioners = declared.flat_map(|declared| declared.block.body.blocks("provisioner"));
-        !self.is_complete || provisioners.any(|block| block.labels.iter().any(|kind| kind != "local-exec"))
+        !self.is_complete || provisioners.any(|block| block.labels.iter().any(|kind| wanted(kind)))
     }
 
     /// The variables that Terraform would prompt for, in its order.

@@ -1,5 +1,6 @@
 //! Runs `apply`, `destroy` or `plan`, and watches it.
 
+mod keeper;
 mod logging;
 mod relay;
 mod supervisor;

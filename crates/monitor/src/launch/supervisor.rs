@@ -1,19 +1,24 @@
-//! Keeps one Terraform process company: starts it on the spool, passes interrupts on, and feeds the engine.
+//! Keeps one Terraform process company: starts it on the spool, and feeds the engine.
 
+use std::panic::AssertUnwindSafe;
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
 use applywatch_model::{Kind, RunInfo};
 use applywatch_probe::now;
+use futures_util::FutureExt;
+use tokio::sync::watch;
+use tokio::time::timeout;
 
+use super::keeper::{Stops, keep};
 use super::logging::Logging;
 use super::relay::Relay;
 use crate::engine::{Engine, TICK};
 use crate::error::io;
 use crate::feed::StepFeed;
 use crate::journal::Outlet;
-use crate::platform::{self, Interrupts, Reach};
+use crate::platform::{self, Interrupts};
 use crate::processes::Process;
 use crate::project::{Call, Project};
 use crate::spool::Spool;
@@ -41,10 +46,11 @@ pub struct Supervisor {
     pub engine: Engine,
     outlet: Outlet,
     interrupts: Interrupts,
-    /// How many Terraform has had.
-    interrupted: usize,
+    stops: Stops,
     fail_fast: bool,
     relay: Option<Relay>,
+    /// The engine has panicked, so the record is left to recovery.
+    crashed: bool,
 }
 
 impl Supervisor {
@@ -54,7 +60,15 @@ impl Supervisor {
             .inspect_err(|_| outlet.spool.remove())
             .map_err(io("listen for", "interrupts".as_ref()))?;
         let engine = Engine::begin(id, 0, now(), info, outlet);
-        Ok(Self { engine, outlet: outlet.clone(), interrupts, interrupted: 0, fail_fast, relay: None })
+        Ok(Self {
+            engine,
+            outlet: outlet.clone(),
+            interrupts,
+            stops: Stops::default(),
+            fail_fast,
+            relay: None,
+            crashed: false,
+        })
     }
 
     pub fn spool(&self) -> &Spool {
@@ -66,7 +80,7 @@ impl Supervisor {
     }
 
     pub fn was_interrupted(&self) -> bool {
-        self.interrupted > 0
+        self.stops.sent.get() > 0
     }
 
     /// Runs Terraform to its end, and reads the project while it starts.
@@ -96,43 +110,45 @@ impl Supervisor {
         feed.core = logging.feed.take();
 
         // A signal that came while we were getting ready has not reached a Terraform that did not exist.
-        if tokio::time::timeout(Duration::ZERO, self.interrupts.arrival()).await.is_ok() {
+        if timeout(Duration::ZERO, self.interrupts.arrival()).await.is_ok() {
             self.engine.journal.write(now(), Kind::Interrupted);
             return Ok(1);
         }
-        let mut child = tokio::process::Command::from(command).spawn().map_err(io("start", &call.program))?;
-        let pid = child.id().unwrap_or_default();
-        let terraform = Process::of(pid);
+        let child = tokio::process::Command::from(command).spawn().map_err(io("start", &call.program))?;
+        let terraform = child.id().and_then(Process::of);
         spool.update(|manifest| manifest.writer = terraform);
         self.outlet.console.set_voice(step.voice);
         self.relay = Some(Relay::start(&spool.outputs(number), step.voice == Voice::Terraform));
-        if let Some(project) = project {
-            self.engine.attach(project, connects).await;
-        }
-        self.engine.go_live(terraform, feed.core.is_some());
 
-        let status = loop {
-            logging.conceal();
-            self.pump(&mut feed).await;
-            self.pass_on_requests(pid);
-            tokio::select! {
-                biased;
-                status = child.wait() => break status.map_err(io("wait for", &call.program))?,
-                () = self.interrupts.arrival() => {
-                    self.interrupted += 1;
-                    if self.interrupts.reach().await == Reach::OnlyUs && child.try_wait().is_ok_and(|ended| ended.is_none()) {
-                        platform::interrupt(pid);
-                    }
-                }
-                () = tokio::time::sleep(if feed.is_behind() { Duration::ZERO } else { TICK }) => {}
-            }
+        let (ended, mut end) = watch::channel(false);
+        let keeper = async {
+            let status = keep(child, &mut self.interrupts, &self.stops, &spool, logging).await;
+            ended.send_replace(true);
+            status
         };
-        let code = platform::exit_code(status);
+        let (engine, stops) = (&mut self.engine, &self.stops);
+        let watcher = async {
+            if let Some(project) = project {
+                engine.attach(project, connects).await;
+            }
+            engine.go_live(terraform, feed.core.is_some());
+            while !*end.borrow() || feed.has_more() {
+                engine.take(feed.read(now()), now()).await;
+                engine.tick(now()).await;
+                if self.fail_fast && stops.sent.get() == 0 && engine.is_doomed() && !stops.wanted.replace(true) {
+                    engine
+                        .journal
+                        .notice(now(), "A finding is certain, so --fail-fast has asked Terraform to stop.".to_owned());
+                }
+                let _ =
+                    timeout(if feed.is_behind() { Duration::ZERO } else { TICK }, end.wait_for(|&ended| ended)).await;
+            }
+            engine.take(feed.finish(now()), now()).await;
+        };
+        let (status, outcome) = tokio::join!(keeper, AssertUnwindSafe(watcher).catch_unwind());
+        self.crashed |= outcome.is_err();
+        let code = status.map_err(io("wait for", &call.program))?;
         spool.update(|manifest| manifest.exit_code = Some(code).filter(|_| !step.planning));
-        while feed.has_more() {
-            self.pump(&mut feed).await;
-        }
-        self.engine.take(feed.finish(now()), now()).await;
         if self.was_interrupted() && !self.engine.run().interrupted {
             self.engine.journal.write(now(), Kind::Interrupted);
         }
@@ -141,26 +157,6 @@ impl Supervisor {
             relay.finish().await;
         }
         Ok(code)
-    }
-
-    async fn pump(&mut self, feed: &mut StepFeed) {
-        self.engine.take(feed.read(now()), now()).await;
-        self.engine.tick(now()).await;
-    }
-
-    /// Interrupts that the window asks for, and the one of `--fail-fast`.
-    fn pass_on_requests(&mut self, pid: u32) {
-        let mut wanted = self.outlet.spool.take_interrupts();
-        if self.fail_fast && wanted == 0 && !self.was_interrupted() && self.engine.is_doomed() {
-            self.engine
-                .journal
-                .notice(now(), "A finding is certain, so --fail-fast has asked Terraform to stop.".to_owned());
-            wanted = 1;
-        }
-        for _ in 0..wanted {
-            self.interrupted += 1;
-            platform::interrupt(pid);
-        }
     }
 
     pub async fn ask(&mut self, question: String, secret: bool) -> Result<Option<String>, Interrupted> {
@@ -178,7 +174,11 @@ impl Supervisor {
     /// Completes the record, and only then waits for a reader of our output that may be slow.
     pub async fn finish(self, exit_code: i32) {
         let relayed = self.relay.map(Relay::finish);
-        let (_, stored) = self.engine.finish(now(), Some(exit_code)).await;
+        let stored = if self.crashed {
+            Err(Error::History("applywatch failed while watching, though Terraform ran to its end".to_owned()))
+        } else {
+            self.engine.finish(now(), Some(exit_code)).await.1
+        };
         self.outlet.close(&stored);
         if let Some(relayed) = relayed {
             relayed.await;
