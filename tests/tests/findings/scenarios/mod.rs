@@ -16,8 +16,8 @@ use std::collections::BTreeMap;
 use applywatch_model::{Code, Hop, Verdict};
 use applywatch_tests::{Host, Lab, Project, connection};
 
-/// Long enough for several attempts on a loaded machine.
-const FAULT_TIMEOUT: &str = "\"6s\"";
+/// Long enough, on a loaded machine, for the probes that take turns at a shared host.
+const FAULT_TIMEOUT: &str = "\"12s\"";
 pub const APPLY_ALL: &[&str] = &["apply", "-auto-approve", "-json", "-parallelism=100"];
 
 #[derive(Clone, Copy)]

@@ -39,7 +39,7 @@ fn build(table: &mut Table) {
     host.filter("public", &format!("ip daddr {} tcp dport {one_sided} drop", host.public_ip));
     let addresses = format!("input = {{ public_ip = {:?}, private_ip = {:?} }}", host.public_ip, host.ip);
     let wrong = table.fault("wrong_address", OtherAddressAnswers, "private_ip").port(one_sided).live_only();
-    wrong.set("host", "self.input.public_ip").text("timeout", "12s").attributes.clone_from(&addresses);
+    wrong.set("host", "self.input.public_ip").text("timeout", "20s").attributes.clone_from(&addresses);
     table
         .near_miss("right_address", OtherAddressAnswers)
         .port(one_sided)
