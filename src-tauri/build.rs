@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// What the page is built from. The whole folder would include `node_modules` and the build's own output.
-const SOURCES: [&str; 4] = ["src", "index.html", "package-lock.json", "vite.config.ts"];
+const SOURCES: [&str; 5] = ["src", "../icons/icon.svg", "index.html", "package-lock.json", "vite.config.ts"];
 
 fn npm(ui: &Path, args: &[&str]) -> Result<(), String> {
     let npm = which::which("npm").map_err(|_| "building the window needs Node.js 20.19 or newer, with npm on PATH")?;

@@ -17,8 +17,11 @@
 
   function answer(request: Request): void {
     if (request.kind === 'show') app.show(request.id);
-    else if (request.kind === 'open') app.load(request.path).catch(app.complain);
-    else app.complain(request.text);
+    else if (request.kind === 'warn') app.complain(request.text);
+    else {
+      app.say(`Opening ${request.path}…`);
+      app.load(request.path).catch(app.complain);
+    }
   }
 
   $effect(() => watchRequests({ next: answer, fail: app.complain }));

@@ -10,6 +10,7 @@ mod overhead;
 #[path = "../../tests/findings/scenarios/mod.rs"]
 mod scenarios;
 mod table;
+mod window;
 
 use std::process::ExitCode;
 
@@ -20,12 +21,14 @@ use crate::table::Table;
 type Group = (&'static str, fn(&Lab, &mut Table));
 
 const GROUPS: &[Group] = &[
-    ("causes", causes::rows), ("overhead", overhead::rows),
+    ("causes", causes::rows),
+    ("overhead", overhead::rows),
     ("load", commands::load),
     ("history", commands::history),
     ("check", commands::check),
     ("silent", crowds::silent_hosts),
     ("state", crowds::large_state),
+    ("window", window::rows),
 ];
 
 fn main() -> ExitCode {

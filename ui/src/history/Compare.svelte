@@ -31,8 +31,8 @@
 {#snippet heading(title: string, run: Named, duration: number)}
   {const at = $derived(Date.parse(run.started_at))}
   <button type="button" class="box stack" onclick={() => app.show(run.id)}>
-    <span class="muted">{title} · {day(at)}, {minute(at)}</span>
-    <strong class="clip">{run.project} {run.operation}</strong>
+    <strong class="clip">{title}: {run.project} {run.operation}</strong>
+    <span class="muted">{day(at)}, {minute(at)}</span>
     <span class="line"><Chip {...RUN_STATUSES[run.status]} /> <span class="figures">{span(duration)}</span></span>
   </button>
 {/snippet}
@@ -40,12 +40,14 @@
 {#snippet outcome(side: ComparisonSide | null, before?: number | null)}
   {#if side}
     <div>
-      <p class="line wrap">
+      <p class="line">
         <Icon {...STATES[STATE_OF[side.status]]} label={undefined} />
-        <span class="figures">{side.status}{side.duration === null ? '' : ` in ${span(side.duration)}`}</span>
-        {#if side.duration !== null && typeof before === 'number'}
-          <span class="chip figures">{difference(before, side.duration)}</span>
-        {/if}
+        <span>
+          {side.status}{side.duration === null ? '' : ` in ${span(side.duration)}`}
+          {#if side.duration !== null && typeof before === 'number'}
+            <strong class="figures">{difference(before, side.duration)}</strong>
+          {/if}
+        </span>
       </p>
       {#if side.cause}
         <p class="muted note">{side.cause}</p>
@@ -91,7 +93,7 @@
                       <Address text={address} />
                     </button>
                     {@render outcome(a)}
-                    {@render outcome(b, a?.duration)}
+                    {@render outcome(b, kind === 'slower' || kind === 'faster' ? a?.duration : null)}
                   </li>
                 {/each}
               </ul>
@@ -139,6 +141,9 @@
   }
   li > :not(:first-child) {
     padding-left: 13px;
+  }
+  li strong {
+    margin-left: 4px;
   }
   .note {
     padding-left: 23px;

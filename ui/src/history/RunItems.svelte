@@ -1,11 +1,10 @@
 <!-- Runs under the day on which they started. -->
 <script lang="ts">
   import type { Listing } from '../generated/Listing';
-  import { counted, day, minute, span } from '../lib/format';
+  import { capital, counted, day, minute, span } from '../lib/format';
   import { codeLabel, RUN_STATUSES, STATES, type Look } from '../lib/looks';
   import Empty from '../parts/Empty.svelte';
   import Icon from '../parts/Icon.svelte';
-  import Problem from '../parts/Problem.svelte';
   import type { Runs } from './runs.svelte';
 
   interface Props {
@@ -29,8 +28,9 @@
   }
 </script>
 
-<Problem text={runs.problem} />
-{#if shown?.length === 0}
+{#if runs.problem}
+  <p class="problem toned" data-tone="warn" role="alert">{capital(runs.problem)}</p>
+{:else if shown?.length === 0}
   <Empty title={runs.search ? 'No run matches' : 'No runs yet'} />
 {:else if shown}
   <ul>
@@ -41,10 +41,12 @@
           <Icon {...lookOf(run)} />
           <span class="clip">
             <strong>{run.project}</strong>
-            {#if run.workspace && run.workspace !== 'default'}<span class="muted">{run.workspace}</span>{/if}
+            <span class="muted">{run.operation}</span>
           </span>
           <span class="small figures">{minute(Date.parse(run.started_at))}</span>
-          <span class="small clip gist">{run.operation} · {gist(run)}</span>
+          <span class="small clip gist">
+            {run.workspace && run.workspace !== 'default' ? `${run.workspace} · ` : ''}{gist(run)}
+          </span>
           <span class="small figures">{run.status === 'running' ? 'live' : span(run.duration_ms)}</span>
         </button>
       </li>
@@ -84,7 +86,8 @@
   .gist {
     grid-column: 2;
   }
-  .link {
+  .link,
+  .problem {
     padding: 8px;
   }
 </style>

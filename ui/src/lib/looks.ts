@@ -90,7 +90,6 @@ const CODES: Partial<Record<Code, string>> = {
   auth_method_refused: 'login method refused',
   auth_rejected: 'login rejected',
   dns_failed: 'name not found',
-  firewall_blocks: 'blocked by firewall',
   other_address_answers: 'wrong address',
   path_not_ordered: 'races its network',
   path_waits_on_provisioner: 'deadlock',

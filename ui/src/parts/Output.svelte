@@ -13,6 +13,10 @@
 
   const { id, address }: { id: string; address: string | null } = $props();
 
+  /** A web view cannot scroll much further than this. */
+  const MOST_LINES = 1_000_000;
+
+  let trimmed = $state(false);
   let search = $state('');
   let problem = $state('');
   let list: Virtual | undefined = $state();
@@ -33,7 +37,9 @@
       next(more) {
         const { lines, matches } = log ?? { lines: [], matches: [] };
         for (const line of more) lines.push(line);
-        scan(lines, lines.length - more.length, matches);
+        if (lines.length <= MOST_LINES) return scan(lines, lines.length - more.length, matches);
+        [trimmed, current] = [true, undefined];
+        scan(lines.slice(-MOST_LINES * 0.9), 0, []);
       },
       fail: (text) => (problem = text),
     }),
@@ -77,7 +83,7 @@
     {/if}
     <span class="muted figures grow">
       {#if !search}
-        {counted(log.lines.length, 'line')}
+        {trimmed ? 'The last' : ''} {counted(log.lines.length, 'line')}
       {:else if log.matches.length === 0}
         No match
       {:else}

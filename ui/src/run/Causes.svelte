@@ -23,7 +23,16 @@
   let reprobed: string[] = $state.raw([]);
   const [lead, ...others] = $derived(run.causes);
   const [advice, ...paste] = $derived(lead?.finding.fix.split('\n\n') ?? []);
-  const error = $derived(about.diagnostics.find((diagnostic) => diagnostic.severity === 'error'));
+  const explained = $derived(new Set(run.causes.flatMap((cause) => cause.addresses)));
+  /** Terraform's errors that no finding accounts for. After an interrupt, those of no resource only repeat it. */
+  const errors = $derived(
+    about.diagnostics.filter(
+      ({ severity, address }) =>
+        severity === 'error' && (address ? !explained.has(address) : !run.progress?.interrupted),
+    ),
+  );
+  const error = $derived(errors[0]);
+  const succeeded = $derived(run.progress?.status === 'succeeded');
   const failing = $derived(run.rows.filter((row) => row.target !== null && (row.lead || row.status === 'failed')));
   const host = $derived(
     lead?.addresses.length === 1 && failing.find((row) => row.address === lead.addresses[0])?.target,
@@ -52,7 +61,7 @@
 <section
   aria-label="Diagnosis"
   class={['box', { calm: !lead && !error }]}
-  data-tone={lead || error ? look.tone : 'quiet'}
+  data-tone={lead || error ? look.tone : succeeded ? 'good' : 'quiet'}
 >
   {#if lead || error}
     <div class="lead">
@@ -86,8 +95,11 @@
       {#if lead}
         <strong class="toned whole">{look.label}</strong>
         <button type="button" class="link line" onclick={() => reveal(lead)}>{@render owners(lead)}</button>
-      {:else}
-        <button type="button" class="link" onclick={() => onshow('Details')}>Show Terraform's errors</button>
+      {/if}
+      {#if error}
+        <button type="button" class="link whole" onclick={() => onshow('Details')}>
+          {counted(errors.length, lead ? 'other error' : 'error')} from Terraform
+        </button>
       {/if}
       {#if host}<span class="clip figures">{host}</span>{/if}
       {#if paste.length > 0}
@@ -108,14 +120,16 @@
     </p>
   {:else}
     <p class="line">
-      <Icon icon={run.live ? 'check' : 'info'} tone="quiet" />
+      <Icon icon={run.live || succeeded ? 'check' : 'info'} tone={succeeded ? 'good' : 'quiet'} />
       {#if run.live}
         Nothing is stuck.
         {#if run.rows.length === 0 && run.progress?.refreshed}{counted(run.progress.refreshed, 'resource')} refreshed.{/if}
-      {:else if run.progress?.status === 'succeeded'}
+      {:else if succeeded}
         {about.summary?.text ?? 'Nothing went wrong.'}
       {:else}
-        The run ended early, and Terraform reported no error.
+        {run.progress?.interrupted
+          ? 'The run was stopped before its end.'
+          : 'The run ended early, and Terraform reported no error.'}
       {/if}
     </p>
   {/if}

@@ -20,10 +20,10 @@ test('a live axis holds still between steps, and leaves out the planning', () =>
 });
 
 test('there are a few round ticks at any scale', () => {
-  expect(ticks({ ...whole, width: 400 })).toEqual([30_000, 60_000, 90_000]);
+  expect(ticks({ ...whole, width: 300 })).toEqual([30_000, 60_000, 90_000]);
   for (const elapsed of [0, 7, 1e5, 1e9, 1e12]) {
     const count = ticks({ ...extent(0, elapsed, false), width: 500 }).length;
     expect(count).toBeGreaterThan(1);
-    expect(count).toBeLessThan(9);
+    expect(count).toBeLessThan(10);
   }
 });

@@ -17,7 +17,7 @@ const STEPS = [
   ...[1, 2, 5, 10, 15, 30].map((count) => count * MINUTE),
   ...[1, 2, 6, 12].map((count) => count * HOUR),
 ];
-const TICK_PIXELS = 72;
+const TICK_PIXELS = 60;
 const SHORTEST = 20;
 
 const stepOver = (least: number): number => STEPS.find((step) => step >= least) ?? Math.ceil(least / HOUR) * HOUR;
