@@ -86,7 +86,7 @@ fn ladders(target: &Target, attempt: Option<&Attempt>) -> Vec<Ladder> {
         (Hop::Target, Some(target.label())),
     ];
     let ladder = |(hop, endpoint): (Hop, Option<String>)| {
-        let known = hop != Hop::Target || target.endpoint().is_some();
+        let known = if hop == Hop::Target { target.host.as_ref().map(|host| !host.is_empty()) } else { Some(true) };
         let stages =
             [Stage::Address, Stage::Dns, Stage::Port, Stage::Banner, Stage::Handshake, Stage::HostKey, Stage::Login];
         let rungs = stages.into_iter().filter_map(|stage| rung(hop, stage, known, attempt)).collect();
@@ -96,7 +96,7 @@ fn ladders(target: &Target, attempt: Option<&Attempt>) -> Vec<Ladder> {
 }
 
 /// A stage that not every connection has is a rung only where the attempt met it.
-fn rung(hop: Hop, stage: Stage, host_known: bool, attempt: Option<&Attempt>) -> Option<Rung> {
+fn rung(hop: Hop, stage: Stage, has_host: Option<bool>, attempt: Option<&Attempt>) -> Option<Rung> {
     if let Some(Outcome::Failed { hop: at_hop, stage: at_stage, message, .. }) = attempt.map(|it| &it.outcome)
         && (*at_hop, *at_stage) == (hop, stage)
     {
@@ -108,7 +108,8 @@ fn rung(hop: Hop, stage: Stage, host_known: bool, attempt: Option<&Attempt>) -> 
         Stage::Handshake | Stage::Login => hop != Hop::Proxy,
         Stage::Dns | Stage::Banner | Stage::HostKey => false,
     };
-    let passed = stage == Stage::Address && host_known || attempt.is_some_and(|it| it.passed(hop, stage).is_some());
+    let seen = attempt.and_then(|attempt| attempt.passed(hop, stage)).map(|_| true);
+    let passed = has_host.filter(|_| stage == Stage::Address).or(seen);
     let detail = step.map(|step| step.detail.clone()).unwrap_or_default();
-    (always || step.is_some()).then_some(Rung { stage, passed: passed.then_some(true), detail })
+    (always || step.is_some()).then_some(Rung { stage, passed, detail })
 }

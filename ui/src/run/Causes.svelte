@@ -96,11 +96,6 @@
         <strong class="toned whole">{look.label}</strong>
         <button type="button" class="link line" onclick={() => reveal(lead)}>{@render owners(lead)}</button>
       {/if}
-      {#if error}
-        <button type="button" class="link whole" onclick={() => onshow('Details')}>
-          {counted(errors.length, lead ? 'other error' : 'error')} from Terraform
-        </button>
-      {/if}
       {#if host}<span class="clip figures">{host}</span>{/if}
       {#if paste.length > 0}
         <button
@@ -116,6 +111,11 @@
       {#if lead?.gives_up_at}
         {const left = $derived(lead.gives_up_at - now())}
         <span class="figures">Terraform {left >= 1000 ? `gives up in ${wholeSpan(left)}` : 'is giving up'}</span>
+      {/if}
+      {#if error}
+        <button type="button" class="link whole" onclick={() => onshow('Details')}>
+          {counted(errors.length, lead ? 'other error' : 'error')} from Terraform
+        </button>
       {/if}
     </p>
   {:else}

@@ -18,7 +18,9 @@
   let asked = $state(false);
   const stopping = $derived(asked || progress.interrupted);
   const look = $derived(RUN_STATUSES[progress.status]);
-  const left = $derived(run.live && progress.ends_at ? progress.ends_at - progress.started_at - run.elapsed : null);
+  /** Earlier runs say nothing about one that is stuck or being stopped. */
+  const usual = $derived(run.live && !stopping && progress.counts.stuck === 0);
+  const left = $derived(usual && progress.ends_at ? progress.ends_at - progress.started_at - run.elapsed : null);
 
   function stop(): void {
     // A second click must not become the second interrupt, which is the forced stop.

@@ -1,4 +1,6 @@
 //! Start time, memory and CPU at rest, beside an empty Tauri window. Painting is read from the display's own pixels.
+//!
+//! The empty window has Tauri's defaults, so without a GPU it emulates one, which ours does not.
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
