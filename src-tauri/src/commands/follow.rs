@@ -15,8 +15,7 @@ use super::Answer;
 use super::feeds::{Feed, Feeds};
 use crate::view::{Facts, Line, Update, Viewer};
 
-/// A little over one frame.
-const FRAME: Duration = Duration::from_millis(20);
+const FRAME: Duration = Duration::from_millis(16);
 const LIST_PAUSE: Duration = Duration::from_millis(250);
 const ESTIMATE_PAUSE: Duration = Duration::from_secs(2);
 

@@ -23,12 +23,26 @@ export interface Listener<T> {
 /** Closes a feed. Nothing arrives afterwards. */
 export type Close = () => void;
 
+/** So that a hidden window, which gets no frames, still keeps up. */
+const LONGEST_WAIT_MILLIS = 100;
+
+/** Messages are passed on just before a frame, so that however many arrive, the page is redrawn once. */
 function feed<T>(command: string, args: object, listener: Listener<T>): Close {
   let open = true;
-  const channel = new Channel<{ Ok: T } | { Err: string }>((message) => {
-    if (!open) return;
-    if ('Ok' in message) listener.next(message.Ok);
-    else listener.fail(message.Err);
+  const waiting: ({ Ok: T } | { Err: string })[] = [];
+  let [frame, timer] = [0, 0];
+  function deliver(): void {
+    cancelAnimationFrame(frame);
+    clearTimeout(timer);
+    for (const message of waiting.splice(0)) {
+      if (!open) return;
+      if ('Ok' in message) listener.next(message.Ok);
+      else listener.fail(message.Err);
+    }
+  }
+  const channel = new Channel<(typeof waiting)[number]>((message) => {
+    if (waiting.push(message) > 1) return;
+    [frame, timer] = [requestAnimationFrame(deliver), window.setTimeout(deliver, LONGEST_WAIT_MILLIS)];
   });
   const opened = invoke(command, { ...args, feed: channel }).catch((problem: unknown) => {
     if (open) listener.fail(String(problem));

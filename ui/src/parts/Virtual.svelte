@@ -28,6 +28,14 @@
   const pool = $derived(Math.min(count - first, Math.ceil(viewport / height) + 2 * SPARE));
   const positions = $derived(Array.from({ length: pool }, (_, offset) => first + offset));
 
+  /** A row that stays in view keeps its element. After a jump none stays, and the elements are refilled where they are. */
+  let previous = { first: 0, turn: 0 };
+  const turn = $derived.by(() => {
+    const moved = Math.abs(first - previous.first) < pool ? first - previous.first : 0;
+    previous = { first, turn: (previous.turn + moved + pool) % Math.max(pool, 1) };
+    return previous.turn;
+  });
+
   /** Where the script last scrolled to. That event can arrive after more rows have, and is not the user leaving. */
   let placed = 0;
 
@@ -62,7 +70,7 @@
   {...rest}
 >
   <div class="space" style:height="{count * height}px">
-    {#each positions as position (position % Math.max(pool, 1))}
+    {#each positions as position, offset ((turn + offset) % pool)}
       <div class="slot" style:top="{position * height}px" style:height="{height}px">{@render row(position)}</div>
     {/each}
   </div>

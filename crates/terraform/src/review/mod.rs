@@ -128,8 +128,8 @@ impl Review {
         let document: Document =
             serde_json::from_slice(json).map_err(|error| Error { line: error.line(), column: error.column() })?;
         let hider = Hider::new(document.secrets());
-        let changed = document.resource_changes.iter().filter(|resource| resource.action() != Action::Noop);
-        let changes = changed.map(|resource| ReviewedChange {
+        let altered = document.resource_changes.iter().filter(|resource| resource.action() != Action::Noop);
+        let changes = altered.map(|resource| ReviewedChange {
             address: resource.address.clone(),
             action: resource.action(),
             reason: resource.action_reason.clone(),

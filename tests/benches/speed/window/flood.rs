@@ -24,8 +24,9 @@ const WATCH: &str = r"
     while (!has('[role=log]', 'the end')) {
         await frame();
         $('[role=tree]').scrollTop += 13;
-        const newest = $('[role=log] .slot:last-child').textContent.match(/written (\d+)/)?.[1];
         await painted();
+        // The page changes its lines only at the start of a frame, so these are the ones that were painted.
+        const newest = $('[role=log] .slot:last-child').textContent.match(/written (\d+)/)?.[1];
         frames.push([Date.now(), Number(newest ?? 0)]);
     }
     return frames.concat([[Date.now(), Date.now()]]);";
