@@ -16,7 +16,6 @@ pub enum Standing {
     Planned,
     /// From the state, while the run may yet change it: the configuration's own arguments come first.
     Prior,
-    
 }
 
 #[derive(Clone, Debug)]

@@ -62,7 +62,7 @@ pub fn rows(lab: &Lab, table: &mut Table) {
             if slow.is_empty() { "none".to_owned() } else { slow.join(", ") }
         ),
         format!(
-            "Terraform's error: median {}, with its timeout cut from 300 s to 6 s",
+            "Terraform's error: median {}, with the timeout cut from 300 s",
             ms(median(times.iter().map(|it| it.2)))
         ),
         "median under 0.25 s",

@@ -26,6 +26,10 @@ pub fn configuration(
         _ => None,
     };
     findings.extend(key.map(|(arg, flaw)| key_unusable(connection, arg, flaw, firmness(connection, &[arg]))));
+    // In base64, every public key begins with the zeros of its type name's length.
+    if connection.get(Arg::HostKey).known().is_some_and(|key| !key.contains("AAAA")) {
+        findings.push(host_key_unusable(connection, firmness(connection, &[Arg::HostKey])));
+    }
     findings.extend(agent_fault(connection, local));
     findings.extend(no_credentials(connection, local, Hop::Target));
     if connection.get(Arg::TargetPlatform) != Lookup::Known("windows") {
@@ -57,10 +61,7 @@ pub(super) fn of_error(connection: &Connection, addresses: &[(String, String)], 
     } else if says("SSH agent requested") {
         agent_unavailable(connection, ABSENT_AGENT, Verdict::Certain)
     } else if says("knownhosts: ") {
-        let advice = "Give the contents of the host's .pub file: the type and the key, with no host name before them.";
-        Finding::new(Code::HostKeyMismatch, Verdict::Certain, "The host_key is not a public key.", advice)
-            .hop(Hop::Target)
-            .source(connection.source_of(Arg::HostKey))
+        host_key_unusable(connection, Verdict::Certain)
     } else {
         return None;
     })
@@ -84,6 +85,14 @@ fn key_unusable(connection: &Connection, arg: Arg, flaw: KeyFlaw, verdict: Verdi
         .evidence("Terraform reads the key before it dials, and gives up at once.")
         .paste(paste)
         .source(connection.source_of(arg))
+}
+
+fn host_key_unusable(connection: &Connection, verdict: Verdict) -> Finding {
+    let advice = "Give the contents of the host's .pub file: the type and the key, with no host name before them.";
+    Finding::new(Code::HostKeyMismatch, verdict, "The host_key is not a public key.", advice)
+        .evidence("Terraform reads it before it dials, and gives up at once. A fingerprint will not do.")
+        .hop(Hop::Target)
+        .source(connection.source_of(Arg::HostKey))
 }
 
 const DEAD_AGENT: &str = "SSH_AUTH_SOCK names an agent that is not running.";

@@ -220,7 +220,8 @@ impl Sessions {
             let session = self.get(id);
             let silent = session.is_silent();
             if let Some(sibling) = &mut session.siblings.found {
-                sibling.confirmed = silent && attempt.started_at >= sibling.answered_at;
+                // An unanswered dial is repeated every second.
+                sibling.confirmed = silent && attempt.ended_at >= sibling.answered_at + SILENT_INTERVAL * 3 / 2;
             }
         }
     }
