@@ -186,7 +186,7 @@ impl Run {
 
     /// What is wrong now, weightiest first, with one entry for a cause that many resources share.
     pub fn causes(&self) -> Vec<Cause> {
-        let mut causes = IndexMap::new();
+        let mut causes = IndexMap::<_, _, foldhash::fast::RandomState>::default();
         let of_run = self.findings.iter().filter(|finding| finding.is_open()).map(|finding| (finding, None));
         let of_resources = self.resources.values().filter_map(|resource| Some((resource.lead()?, Some(resource))));
         for (finding, resource) in of_run.chain(of_resources) {

@@ -128,14 +128,15 @@ impl Sessions {
         open.sort_by_key(|id| self.all[id].probing.looked_at);
         let mut probes = Vec::new();
         for id in open {
+            if probes.len() == slots {
+                break;
+            }
             let Some((session, hop)) = self.all.get_mut(&id).and_then(|it| it.first_hop.clone().map(|hop| (it, hop)))
             else {
                 continue;
             };
             let host = self.hosts.entry(hop.clone()).or_default();
-            if probes.len() < slots
-                && session.is_due(host, loads.get(&hop).unwrap_or(&Load::default()), now, sockets_at)
-            {
+            if session.is_due(host, loads.get(&hop).unwrap_or(&Load::default()), now, sockets_at) {
                 let aim = Aim::Target { first_hop: hop, direct: session.is_direct() };
                 probes.push(Probe {
                     session: id,

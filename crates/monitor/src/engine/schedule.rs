@@ -82,9 +82,7 @@ impl Engine {
         let Some(terraform) = background.terraform.filter(|_| !background.sockets.busy) else { return };
         let waiting = || self.sessions.all.values().filter(|it| it.progress == Progress::Waiting);
         let unread = |it: &Session| (background.sockets_read_at..=now).contains(&(it.started_at + SOCKETS_URGENT));
-        let unplaced = |it: &Session| {
-            it.awaits_first_word() || !it.knows_host() || !it.connection.is_certain(applywatch_model::Arg::Port)
-        };
+        let unplaced = |it: &Session| it.awaits_first_word() || !it.knows_host() || !it.knows_port();
         let interval = if waiting().any(|it| it.awaits_first_word() && unread(it)) {
             SOCKETS_URGENT
         } else if !self.sessions.dials_logged && waiting().any(unplaced) {

@@ -89,6 +89,9 @@ pub struct Session {
     /// The target, and the first machine on the way to it. Neither has a user.
     pub endpoint: Option<Endpoint>,
     pub first_hop: Option<Endpoint>,
+    /// The arguments that are unknown or assumed: the host, the port and any that are set. Asked of every session
+    /// many times a second.
+    uncertain: Vec<Arg>,
     /// Absent while this machine's keys and agent are being inspected.
     pub local: Option<Local>,
     /// The target that was last recorded, and whether the connection has changed since.
@@ -115,6 +118,7 @@ impl Session {
             seen: Vec::new(),
             endpoint: None,
             first_hop: None,
+            uncertain: vec![Arg::Host, Arg::Port],
             local: None,
             published: None,
             changed: true,
@@ -160,6 +164,8 @@ impl Session {
         let via = route.into_iter().find(|&(host, _)| is_given(&connection, host));
         self.endpoint = hop(Arg::Host, Arg::Port);
         self.first_hop = via.map_or_else(|| self.endpoint.clone(), |(host, port)| hop(host, port));
+        let args = connection.settings.keys().copied().chain([Arg::Host, Arg::Port]);
+        self.uncertain = args.filter(|&arg| !connection.is_certain(arg)).collect();
         (self.connection, self.changed) = (connection, true);
     }
 
@@ -186,7 +192,11 @@ impl Session {
     }
 
     pub fn knows_host(&self) -> bool {
-        self.connection.is_certain(Arg::Host)
+        !self.uncertain.contains(&Arg::Host)
+    }
+
+    pub fn knows_port(&self) -> bool {
+        !self.uncertain.contains(&Arg::Port)
     }
 
     /// Whether both take their host from the same line.
@@ -197,7 +207,7 @@ impl Session {
 
     /// Whether a newer state could tell more.
     pub fn has_unknowns(&self) -> bool {
-        self.connection.complete && self.connection.settings.keys().any(|&arg| !self.connection.is_certain(arg))
+        !self.uncertain.is_empty() && self.connection.complete
     }
 
     pub fn goes_through(&self, hop: Arg) -> bool {
@@ -214,7 +224,7 @@ impl Session {
     }
 
     pub fn allows_port(&self, port: u16) -> bool {
-        !self.connection.is_certain(Arg::Port) || self.connection.port(Arg::Port) == port
+        !self.knows_port() || self.connection.port(Arg::Port) == port
     }
 
     /// The rung at which the latest attempt failed.

@@ -91,11 +91,7 @@ impl Sessions {
         let open =
             |it: &Session| it.resource().is_some() && matches!(it.progress, Progress::Waiting | Progress::Connected);
         let fits = |it: &Session| {
-            if it.connection.is_certain(Arg::Port) {
-                it.allows_port(remote.port)
-            } else {
-                !SERVICE_PORTS.contains(&remote.port)
-            }
+            if it.knows_port() { it.allows_port(remote.port) } else { !SERVICE_PORTS.contains(&remote.port) }
         };
         let here = self.matching(|it| open(it) && it.is_direct() && it.is_at(remote) && fits(it));
         if let [only] = here[..] {
