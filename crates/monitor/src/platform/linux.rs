@@ -1,4 +1,4 @@
-//! When each TCP connection last sent and received, from the kernel's socket statistics.
+//! What only Linux has: socket statistics, and WebKitGTK.
 
 use std::collections::HashMap;
 
@@ -16,7 +16,21 @@ const LAST_DATA_SENT: usize = 44;
 const LAST_DATA_RECEIVED: usize = 52;
 const BYTES_RECEIVED: usize = 128;
 
-/// By local port.
+/// Without a GPU, WebKit emulates one, which costs over 100 MiB and half of the time to start. Call this first
+/// in `main`: once there is a second thread it does nothing.
+pub fn avoid_emulated_gpu() {
+    const SWITCH: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
+    let entries = |folder| std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let has_gpu = entries("/dev/dri").any(|device| device.file_name().to_string_lossy().starts_with("renderD"));
+    if !has_gpu && std::env::var_os(SWITCH).is_none() && entries("/proc/self/task").count() == 1 {
+        #[expect(unsafe_code, reason = "no other thread exists to read the environment")]
+        unsafe {
+            std::env::set_var(SWITCH, "1");
+        }
+    }
+}
+
+/// By local port, from when each connection last sent and received.
 pub(crate) fn unanswered_requests(now: Millis) -> HashMap<u16, Unanswered> {
     let families = [(AF_INET, SocketId::new_v4()), (AF_INET6, SocketId::new_v6())];
     let sockets = families.into_iter().filter_map(|(family, any)| established(family, any)).flatten();

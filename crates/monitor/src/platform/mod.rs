@@ -8,6 +8,8 @@ mod unix;
 mod windows;
 
 #[cfg(target_os = "linux")]
+pub use linux::avoid_emulated_gpu;
+#[cfg(target_os = "linux")]
 pub(crate) use linux::unanswered_requests;
 #[cfg(unix)]
 use unix as system;
@@ -39,3 +41,7 @@ pub(crate) struct Unanswered {
 pub(crate) fn unanswered_requests(_now: applywatch_model::Millis) -> std::collections::HashMap<u16, Unanswered> {
     std::collections::HashMap::new()
 }
+
+/// Only WebKitGTK emulates one.
+#[cfg(not(target_os = "linux"))]
+pub fn avoid_emulated_gpu() {}
