@@ -43,6 +43,7 @@ fn open(arguments: &Arguments) -> anyhow::Result<()> {
         applywatch_monitor::platform::has_display(),
         "there is no display to open a window on; `applywatch report last` shows a run in the terminal"
     );
+    applywatch_monitor::platform::avoid_emulated_gpu();
     let (history, run) = tauri::async_runtime::block_on(async {
         let history = History::open(&applywatch_history::home()?).await?;
         let run = match &arguments.run {

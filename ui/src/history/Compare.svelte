@@ -43,9 +43,10 @@
       <p class="line">
         <Icon {...STATES[STATE_OF[side.status]]} label={undefined} />
         <span>
-          {side.status}{side.duration === null ? '' : ` in ${span(side.duration)}`}
           {#if side.duration !== null && typeof before === 'number'}
-            <strong class="figures">{difference(before, side.duration)}</strong>
+            {span(side.duration)} <strong class="figures">{difference(before, side.duration)}</strong>
+          {:else}
+            {side.status}{side.duration === null ? '' : ` in ${span(side.duration)}`}
           {/if}
         </span>
       </p>

@@ -87,13 +87,13 @@ pub fn rows(lab: &Lab, sample: &Sample, table: &mut Table) {
     table.row(
         "Window start, to its first paint",
         format!("{}; {} with a run of 200 resources drawn", ms(first), ms(run)),
-        format!("an empty Tauri window: {}", ms(bare)),
+        format!("an empty Tauri window, emulating a GPU: {}", ms(bare)),
         "within 1.3 times",
         first <= bare.mul_f64(1.3),
     );
 
     let [(bare, bare_cpu), (memory, cpu)] = [&empty, &ours].map(|program| at_rest(lab, &project, program));
-    let baseline = format!("an empty Tauri window: {bare} MiB");
+    let baseline = format!("an empty Tauri window, emulating a GPU: {bare} MiB");
     table.row("Its memory at rest", format!("{memory} MiB"), baseline, "at most 60 MiB more", memory <= bare + 60);
     // One tick of the kernel's clock in this time is 0.1%, and WebKit's own housekeeping takes that now and then.
     let baseline = format!("an empty Tauri window: {bare_cpu:.1}%");
