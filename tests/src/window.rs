@@ -23,6 +23,8 @@ const DRIVER_PORT: u16 = 4444;
 impl Lab {
     /// Starts the lab's display. It has no window manager and no session bus. Its pixels are in the file `Xvfb_screen0`.
     pub fn display(&self) -> Job {
+        // The server compiles its keymap to a file named after the display, which is the same in every lab.
+        self.sh("mount -t tmpfs keymaps /var/lib/xkb");
         let server = [DISPLAY, "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-nolisten", "unix", "-nolock"];
         let job = self.command("Xvfb").args(server).args(["-noreset", "-fbdir"]).arg(self.path("")).start();
         wait_until("the display", || xdotool(&["getdisplaygeometry"]).run().status.success());

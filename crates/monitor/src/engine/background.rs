@@ -9,7 +9,7 @@ use tokio::task::{JoinError, JoinSet};
 
 use super::Engine;
 use super::probing::{Aim, Probe};
-use super::session::{Id, Owner, Progress, Session};
+use super::visit::{Id, Owner, Progress, Visit};
 use crate::journal::Journal;
 use crate::platform;
 use crate::processes::{Process, Socket};
@@ -70,22 +70,22 @@ impl Background {
         }
     }
 
-    pub fn configure(&mut self, journal: &mut Journal, session: &mut Session, id: Id, at: Millis) {
-        let Owner::Provisioner { resource, index } = session.owner else { return };
+    pub fn configure(&mut self, journal: &mut Journal, visit: &mut Visit, id: Id, at: Millis) {
+        let Owner::Provisioner { resource, index } = visit.owner else { return };
         let record = &journal.run.resources[resource];
-        let before = session.connection.clone();
-        session.configure(
+        let before = visit.connection.clone();
+        visit.configure(
             &record.provisioners[index].kind,
-            self.knowledge.provisioners(&journal.run, &record.address, session.destroying),
+            self.knowledge.provisioners(&journal.run, &record.address, visit.destroying),
         );
         let addresses =
-            session.destroying.then(|| self.knowledge.addresses(&journal.run, &record.address, true)).flatten();
+            visit.destroying.then(|| self.knowledge.addresses(&journal.run, &record.address, true)).flatten();
         self.tell(journal, at);
         record_addresses(journal, resource, addresses, at);
-        if session.connection == before {
-            session.local.get_or_insert_default();
+        if visit.connection == before {
+            visit.local.get_or_insert_default();
         } else {
-            let (connection, environment) = (session.connection.clone(), self.knowledge.environment.clone());
+            let (connection, environment) = (visit.connection.clone(), self.knowledge.environment.clone());
             self.jobs.spawn(async move { Done::Inspected(id, inspect(&connection, &environment).await) });
         }
     }
@@ -98,9 +98,9 @@ impl Background {
         }
     }
 
-    pub fn start(&mut self, Probe { session, connection, login, aim }: Probe) {
+    pub fn start(&mut self, Probe { visit, connection, login, aim }: Probe) {
         let environment = self.knowledge.environment.clone();
-        self.probes.spawn(async move { (session, aim, climb(&connection, &environment, By::Probe, login).await) });
+        self.probes.spawn(async move { (visit, aim, climb(&connection, &environment, By::Probe, login).await) });
     }
 }
 
@@ -143,7 +143,7 @@ impl Engine {
 
     /// The run is going on now, so its hosts may be probed. `dials_logged`: its core log is being read.
     pub fn go_live(&mut self, terraform: Option<Process>, dials_logged: bool) {
-        self.sessions.dials_logged = dials_logged;
+        self.visits.dials_logged = dials_logged;
         if let Some(background) = &mut self.background {
             (background.probing, background.terraform) = (true, terraform);
         }
@@ -175,8 +175,8 @@ impl Engine {
     pub(super) async fn work(&mut self, now: Millis) {
         let Some(background) = &mut self.background else { return };
         let waiting =
-            || self.sessions.all.values().filter(|it| matches!(it.progress, Progress::Local | Progress::Waiting));
-        let wanted = waiting().any(Session::has_unknowns);
+            || self.visits.all.values().filter(|it| matches!(it.progress, Progress::Local | Progress::Waiting));
+        let wanted = waiting().any(Visit::has_unknowns);
         if background.knowledge.poll(wanted).await {
             self.state_changed(now);
         }
@@ -198,15 +198,15 @@ impl Engine {
             let run = &self.journal.run;
             let addresses = background.knowledge.addresses(run, &run.resources[resource].address, false);
             let waiting = addresses.is_none();
-            self.sessions.dirty.extend(addresses.as_ref().filter(|it| !it.is_empty()).map(|_| resource));
+            self.visits.dirty.extend(addresses.as_ref().filter(|it| !it.is_empty()).map(|_| resource));
             record_addresses(&mut self.journal, resource, addresses, now);
             waiting
         });
-        for id in self.sessions.matching(|it| it.resource().is_some() && it.has_unknowns()) {
+        for id in self.visits.matching(|it| it.resource().is_some() && it.has_unknowns()) {
             self.configure(id, now);
         }
-        for session in self.sessions.all.values_mut() {
-            session.siblings.sought = false;
+        for visit in self.visits.all.values_mut() {
+            visit.siblings.sought = false;
         }
     }
 
@@ -214,13 +214,13 @@ impl Engine {
         let (Some(background), Ok(done)) = (&mut self.background, done) else { return };
         match done {
             Done::Inspected(id, local) => {
-                self.sessions.all.entry(id).and_modify(|session| session.local = Some(local));
-                self.sessions.touch(id);
+                self.visits.all.entry(id).and_modify(|visit| visit.local = Some(local));
+                self.visits.touch(id);
             }
             Done::Sockets(at, sockets) => {
                 (background.sockets.busy, background.sockets_read_at) = (false, at);
                 self.silence.saw_sockets(&self.journal.run, at, &sockets);
-                self.sessions.saw_sockets(&mut self.journal, at, &sockets);
+                self.visits.saw_sockets(&mut self.journal, at, &sockets);
             }
             Done::Forecast(Forecast { subjects, notices }) => {
                 background.forecast.busy = false;
@@ -235,7 +235,7 @@ impl Engine {
                             || redone.is_some_and(|at| !it.about_path || it.position != at)
                     });
                     known.extend(new);
-                    self.sessions.dirty.insert(index);
+                    self.visits.dirty.insert(index);
                 }
             }
         }
@@ -245,8 +245,8 @@ impl Engine {
         let Some(background) = &mut self.background else { return };
         while let Some(done) = background.probes.try_join_next() {
             if let Ok((id, aim, attempt)) = done {
-                background.resurvey |= self.sessions.all.get(&id).is_some_and(|session| session.last.is_none());
-                self.sessions.probed(&mut self.journal, id, aim, &attempt);
+                background.resurvey |= self.visits.all.get(&id).is_some_and(|visit| visit.last.is_none());
+                self.visits.probed(&mut self.journal, id, aim, &attempt);
             }
         }
     }

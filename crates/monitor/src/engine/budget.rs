@@ -4,7 +4,7 @@
 use applywatch_model::time::{SECOND, retry_delay};
 use applywatch_model::{Attempt, By, Fault, Hop, Millis, Outcome, Stage};
 
-use super::session::{Progress, Session};
+use super::visit::{Progress, Visit};
 
 /// A second longer than the rule's, since its clock and ours do not tick together.
 const WINDOW: Millis = 31 * SECOND;
@@ -63,20 +63,20 @@ impl Host {
     }
 }
 
-/// The connections of Terraform's, not yet counted, that a session has made or may make in the next 30 s.
+/// The connections of Terraform's, not yet counted, that a visit has made or may make in the next 30 s.
 /// With `retries`, each attempt is taken to fail at once.
-pub fn expected(session: &Session, now: Millis, retries: bool) -> Vec<Millis> {
-    let mut times = vec![now; session.later];
-    match session.progress {
+pub fn expected(visit: &Visit, now: Millis, retries: bool) -> Vec<Millis> {
+    let mut times = vec![now; visit.later];
+    match visit.progress {
         Progress::Waiting => {}
         // The connection after a `sleep` may well need a second try.
-        Progress::Local if session.later > 0 => return vec![now; session.later + 1],
+        Progress::Local if visit.later > 0 => return vec![now; visit.later + 1],
         Progress::Local | Progress::Connected => return times,
         Progress::GaveUp | Progress::Failed | Progress::Succeeded => return Vec::new(),
     }
     // Where no attempt has been seen, as with `file` behind a pipe, they are taken to keep to the schedule.
-    let dialling = &session.dialling;
-    let mut next = dialling.since.or(dialling.retry_at).unwrap_or(session.started_at);
+    let dialling = &visit.dialling;
+    let mut next = dialling.since.or(dialling.retry_at).unwrap_or(visit.started_at);
     for failures in dialling.failures + 1.. {
         times.push(next);
         next += retry_delay(failures);
@@ -93,22 +93,21 @@ pub fn expected(session: &Session, now: Millis, retries: bool) -> Vec<Millis> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::session::Owner;
+    use crate::engine::visit::Owner;
 
     #[test]
     fn a_refusing_host_gets_no_probe_until_terraforms_retries_have_thinned_out() {
-        let session = Session::new(Owner::Provisioner { resource: 0, index: 0 }, Progress::Waiting, 0);
-        let room =
-            |second: Millis| Host::default().has_room(second * SECOND, &expected(&session, second * SECOND, true));
+        let visit = Visit::new(Owner::Provisioner { resource: 0, index: 0 }, Progress::Waiting, 0);
+        let room = |second: Millis| Host::default().has_room(second * SECOND, &expected(&visit, second * SECOND, true));
         assert_eq!((0..60).find(|&second| room(second)), Some(32));
     }
 
     #[test]
     fn room_is_kept_for_the_provisioners_still_to_come() {
-        let mut session = Session::new(Owner::Provisioner { resource: 0, index: 0 }, Progress::Waiting, 0);
-        session.later = 3;
-        assert!(Host::default().has_room(700, &expected(&session, 700, false)));
-        session.later = 4;
-        assert!(!Host::default().has_room(700, &expected(&session, 700, false)));
+        let mut visit = Visit::new(Owner::Provisioner { resource: 0, index: 0 }, Progress::Waiting, 0);
+        visit.later = 3;
+        assert!(Host::default().has_room(700, &expected(&visit, 700, false)));
+        visit.later = 4;
+        assert!(!Host::default().has_room(700, &expected(&visit, 700, false)));
     }
 }

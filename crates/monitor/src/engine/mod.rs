@@ -6,10 +6,10 @@ mod outcomes;
 mod probing;
 mod review;
 mod schedule;
-mod session;
-mod sessions;
 mod silence;
 mod strays;
+mod visit;
+mod visits;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -19,9 +19,9 @@ use applywatch_model::{Code, Event, Kind, Millis, Phase, Run, RunInfo, Verdict};
 use applywatch_terraform::core_log;
 
 use self::background::Background;
-use self::session::{Id, Progress};
-use self::sessions::Sessions;
 use self::silence::Silence;
+use self::visit::{Id, Progress};
+use self::visits::Visits;
 use crate::Error;
 use crate::journal::{Journal, Outlet};
 use crate::project::Foreseen;
@@ -49,7 +49,7 @@ pub struct Engine {
     pub journal: Journal,
     /// For each file, how many entries an earlier process has recorded already.
     recorded: Vec<usize>,
-    sessions: Sessions,
+    visits: Visits,
     /// By resource.
     foreseen: HashMap<usize, Vec<Foreseen>>,
     silence: Silence,
@@ -74,22 +74,22 @@ impl Engine {
     /// Goes on with a record that another process began.
     pub fn resume(id: &str, run: Run, recorded: Vec<usize>, outlet: &Outlet) -> Self {
         let journal = Journal::new(id, run, recorded.clone(), outlet.clone());
-        let mut sessions = Sessions::default();
+        let mut visits = Visits::default();
         for (index, resource) in journal.run.resources.values().enumerate() {
             let Some(last) = resource.provisioners.last().filter(|last| last.ok != Some(true)) else { continue };
-            let Some(id) = sessions.open(&journal, index) else { continue };
-            let session = sessions.get(id);
-            session.connect_as(last.target.as_ref().map(applywatch_model::Target::connection).unwrap_or_default());
-            (session.local, session.published) = (Some(Local::default()), last.target.clone());
-            session.progress = match (last.ok, session.progress, last.connected_at) {
+            let Some(id) = visits.open(&journal, index) else { continue };
+            let visit = visits.get(id);
+            visit.connect_as(last.target.as_ref().map(applywatch_model::Target::connection).unwrap_or_default());
+            (visit.local, visit.published) = (Some(Local::default()), last.target.clone());
+            visit.progress = match (last.ok, visit.progress, last.connected_at) {
                 (None, _, Some(_)) => Progress::Connected,
                 (None, running, None) => running,
                 (_, Progress::Waiting, None) => Progress::GaveUp,
                 _ => Progress::Failed,
             };
         }
-        sessions.dirty.clear();
-        Self { journal, recorded, sessions, foreseen: HashMap::new(), silence: Silence::default(), background: None }
+        visits.dirty.clear();
+        Self { journal, recorded, visits, foreseen: HashMap::new(), silence: Silence::default(), background: None }
     }
 
     pub fn run(&self) -> &Run {
@@ -109,7 +109,7 @@ impl Engine {
             match item {
                 Heard::Entry(file, event) if !self.is_recorded(file) => self.hear(event, file % 2 == 1, now),
                 Heard::Entry(..) => {}
-                Heard::Core(at, line) => self.sessions.read_core(&mut self.journal, at, line),
+                Heard::Core(at, line) => self.visits.read_core(&mut self.journal, at, line),
             }
         }
     }
@@ -130,9 +130,9 @@ impl Engine {
         self.silence.hear(now, &kind);
         let resource = kind.address().and_then(|address| self.journal.run.resources.get_index_of(address));
         let mut error = None;
-        // A session reads the text as Terraform wrote it, and ends before the event that ends it is recorded.
+        // A visit reads the text as Terraform wrote it, and ends before the event that ends it is recorded.
         match (&kind, resource) {
-            (Kind::Output { text, .. }, Some(resource)) => self.sessions.read(&mut self.journal, resource, at, text),
+            (Kind::Output { text, .. }, Some(resource)) => self.visits.read(&mut self.journal, resource, at, text),
             (Kind::ProvisionerFinished { ok, .. }, Some(resource)) => self.close(resource, at, Some(*ok)),
             (Kind::ProvisionerStarted { .. } | Kind::Finished { .. }, Some(resource)) => self.close(resource, at, None),
             (Kind::Diagnostic(diagnostic), Some(_)) => error = Some(diagnostic.detail.clone()),
@@ -143,34 +143,33 @@ impl Engine {
             background.hear(&kind, resource);
         }
         let Some(resource) = self.journal.write_and(at, kind, !on_stderr) else { return };
-        if let Some(id) = opens.then(|| self.sessions.open(&self.journal, resource)).flatten() {
+        if let Some(id) = opens.then(|| self.visits.open(&self.journal, resource)).flatten() {
             self.configure(id, at);
         }
         if let Some(detail) = error {
-            self.sessions.read_error(&mut self.journal, resource, &detail);
+            self.visits.read_error(&mut self.journal, resource, &detail);
         }
-        self.sessions.dirty.insert(resource);
+        self.visits.dirty.insert(resource);
     }
 
     fn close(&mut self, resource: usize, at: Millis, ok: Option<bool>) {
         let record = &self.journal.run.resources[resource];
-        let sleep =
-            self.sessions.of(resource).last().and_then(|id| self.sessions.all[id].block.as_ref()?.command.as_ref());
+        let sleep = self.visits.of(resource).last().and_then(|id| self.visits.all[id].block.as_ref()?.command.as_ref());
         if let Some(text) =
             sleep.filter(|_| ok == Some(true)).and_then(|command| rules::sleep_needed(record, command.expose()))
         {
             self.journal.notice(at, text);
         }
-        self.sessions.close(&mut self.journal, resource, at, ok);
+        self.visits.close(&mut self.journal, resource, at, ok);
     }
 
-    /// Gives a session what the configuration says of it now.
+    /// Gives a visit what the configuration says of it now.
     fn configure(&mut self, id: Id, at: Millis) {
         match &mut self.background {
-            Some(background) => background.configure(&mut self.journal, self.sessions.get(id), id, at),
-            None => self.sessions.get(id).local = Some(Local::default()),
+            Some(background) => background.configure(&mut self.journal, self.visits.get(id), id, at),
+            None => self.visits.get(id).local = Some(Local::default()),
         }
-        self.sessions.publish(&mut self.journal, id, at);
+        self.visits.publish(&mut self.journal, id, at);
     }
 
     /// Takes in finished background work, starts what is due, concludes and records.
@@ -181,14 +180,14 @@ impl Engine {
     }
 
     fn conclude(&mut self, now: Millis) {
-        self.sessions.claim(&mut self.journal);
-        self.sessions.settle(&mut self.journal, now);
-        for id in self.sessions.matching(|session| session.changed) {
-            self.sessions.publish(&mut self.journal, id, now);
+        self.visits.claim(&mut self.journal);
+        self.visits.settle(&mut self.journal, now);
+        for id in self.visits.matching(|visit| visit.changed) {
+            self.visits.publish(&mut self.journal, id, now);
         }
-        for index in std::mem::take(&mut self.sessions.dirty) {
+        for index in std::mem::take(&mut self.visits.dirty) {
             let foreseen = self.foreseen.get(&index).map_or(&[][..], Vec::as_slice);
-            if let Some(findings) = review::findings(&self.journal.run, index, &self.sessions, foreseen, now) {
+            if let Some(findings) = review::findings(&self.journal.run, index, &self.visits, foreseen, now) {
                 self.journal.conclude(now, Some(index), findings);
             }
         }
@@ -206,11 +205,11 @@ impl Engine {
         let run = self.run();
         run.phase == Phase::Applying
             && run.resources.values().enumerate().any(|(index, resource)| {
-                let tolerated = |id: &Id| self.sessions.all[id].block.as_ref().is_some_and(|block| block.continues);
+                let tolerated = |id: &Id| self.visits.all[id].block.as_ref().is_some_and(|block| block.continues);
                 let fatal = |it: &applywatch_model::Finding| {
                     it.is_open() && it.verdict == Verdict::Certain && it.code != Code::TimeoutIgnored
                 };
-                resource.findings.iter().any(fatal) && !self.sessions.of(index).iter().any(tolerated)
+                resource.findings.iter().any(fatal) && !self.visits.of(index).iter().any(tolerated)
             })
     }
 

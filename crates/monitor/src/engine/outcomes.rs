@@ -5,9 +5,9 @@ use applywatch_model::{Arg, By, Endpoint, Hop, Millis, Origin, Outcome, Protocol
 use applywatch_terraform::core_log::Line;
 use applywatch_terraform::failure::Failure;
 
-use super::session::{Id, Progress, RETRY_SLACK, Session};
-use super::sessions::Sessions;
 use super::strays::is_name;
+use super::visit::{Id, Progress, RETRY_SLACK, Visit};
+use super::visits::Visits;
 use crate::journal::Journal;
 
 /// Forgetting an outcome only leaves an attempt open, and bounds the work of matching them.
@@ -16,7 +16,7 @@ const MOST_UNCLAIMED: usize = 64;
 struct Ending {
     at: Millis,
     outcome: Outcome,
-    /// The sessions whose attempt it could be, in order.
+    /// The visits whose attempt it could be, in order.
     candidates: Vec<Id>,
 }
 
@@ -31,13 +31,13 @@ pub struct Unclaimed {
 }
 
 impl Unclaimed {
-    /// The session is gone, and how its attempt ended is not known. Any ending that could be its own must go too,
+    /// The visit is gone, and how its attempt ended is not known. Any ending that could be its own must go too,
     /// or it would fall to another.
     pub fn abandon(&mut self, id: Id) {
         self.endings.retain(|ending| !ending.candidates.contains(&id));
     }
 
-    /// The ending of the session's attempt has been taken out, so the rest belong to others.
+    /// The ending of the visit's attempt has been taken out, so the rest belong to others.
     pub fn forget(&mut self, id: Id) {
         self.endings.retain_mut(|ending| {
             ending.candidates.retain(|&candidate| candidate != id);
@@ -45,7 +45,7 @@ impl Unclaimed {
         });
     }
 
-    /// The stream says that this session logged in, before or after the core log says that someone did.
+    /// The stream says that this visit logged in, before or after the core log says that someone did.
     pub fn claim_login(&mut self, id: Id) {
         match self.endings.iter().position(|it| it.outcome == Outcome::Connected && it.candidates.contains(&id)) {
             Some(place) => drop(self.endings.remove(place)),
@@ -74,11 +74,11 @@ impl Unclaimed {
     }
 }
 
-/// Whether a failure could be this session's.
-fn explains(failure: &Failure, session: &Session) -> bool {
+/// Whether a failure could be this visit's.
+fn explains(failure: &Failure, visit: &Visit) -> bool {
     let Outcome::Failed { hop, stage, ref message, .. } = failure.outcome else { return false };
     let wordings = [("\"https://", Protocol::WinrmHttps), ("\"http://", Protocol::WinrmHttp), ("ssh: ", Protocol::Ssh)];
-    if wordings.iter().any(|&(words, protocol)| message.contains(words) && protocol != session.connection.protocol()) {
+    if wordings.iter().any(|&(words, protocol)| message.contains(words) && protocol != visit.connection.protocol()) {
         return false;
     }
     let named = |endpoint: Option<&Endpoint>| {
@@ -89,33 +89,32 @@ fn explains(failure: &Failure, session: &Session) -> bool {
                 && failure.host.as_deref().is_none_or(|host| resolved || Endpoint::bare(host) == endpoint.host)
         })
     };
-    let user = session.connection.user(Arg::User).filter(|_| session.resource().is_some());
+    let user = visit.connection.user(Arg::User).filter(|_| visit.resource().is_some());
     match hop {
-        Hop::Proxy => session.goes_through(Arg::ProxyHost) && named(session.first_hop.as_ref()),
+        Hop::Proxy => visit.goes_through(Arg::ProxyHost) && named(visit.first_hop.as_ref()),
         Hop::Bastion => {
-            session.goes_through(Arg::BastionHost)
-                && (session.goes_through(Arg::ProxyHost) || named(session.first_hop.as_ref()))
+            visit.goes_through(Arg::BastionHost)
+                && (visit.goes_through(Arg::ProxyHost) || named(visit.first_hop.as_ref()))
         }
-        Hop::Target if stage <= Stage::Port && failure.host.is_none() => !session.is_direct(),
-        Hop::Target if stage <= Stage::Port && !session.is_direct() => {
-            session.goes_through(Arg::ProxyHost)
-                && (named(session.first_hop.as_ref()) || named(session.endpoint.as_ref()))
+        Hop::Target if stage <= Stage::Port && failure.host.is_none() => !visit.is_direct(),
+        Hop::Target if stage <= Stage::Port && !visit.is_direct() => {
+            visit.goes_through(Arg::ProxyHost) && (named(visit.first_hop.as_ref()) || named(visit.endpoint.as_ref()))
         }
         Hop::Target => {
-            named(session.endpoint.as_ref())
+            named(visit.endpoint.as_ref())
                 && failure.user.as_deref().zip(user).is_none_or(|(theirs, ours)| theirs == ours)
         }
     }
 }
 
-impl Sessions {
+impl Visits {
     pub fn read_core(&mut self, journal: &mut Journal, at: Millis, line: Line) {
         // One that is due to dial may have had its line taken for that of another at the same host.
-        let dialling = |it: &Session| {
+        let dialling = |it: &Visit| {
             it.progress == Progress::Waiting
                 && (it.dialling.since.is_some() || (it.is_due_to_dial(at) && it.knows_host()))
         };
-        let ssh = |it: &Session| it.connection.protocol() == Protocol::Ssh;
+        let ssh = |it: &Visit| it.connection.protocol() == Protocol::Ssh;
         let (outcome, mut candidates) = match line {
             Line::Dialling(endpoint) => return self.dialled(journal, at, &endpoint),
             Line::Forwarding { bastion, target } => return self.forwarding(at, &bastion, &target),
@@ -123,7 +122,7 @@ impl Sessions {
             Line::LoggedIn if self.unclaimed.logins_owed > 0 => return self.unclaimed.logins_owed -= 1,
             Line::LoggedIn => {
                 // So may one whose host is unknown, and for which no stray stands.
-                let untraced = |id: Id, it: &Session| {
+                let untraced = |id: Id, it: &Visit| {
                     it.progress == Progress::Waiting && !it.knows_host() && self.strays_of(id).next().is_none()
                 };
                 let candidates = self.all.iter().filter(|&(&id, it)| ssh(it) && (dialling(it) || untraced(id, it)));
@@ -131,7 +130,7 @@ impl Sessions {
             }
             Line::Failed(failure) => {
                 // The core log does not say when an attempt over WinRM begins.
-                let trying = |it: &Session| dialling(it) || (it.progress == Progress::Waiting && !ssh(it));
+                let trying = |it: &Visit| dialling(it) || (it.progress == Progress::Waiting && !ssh(it));
                 let candidates = self.matching(|it| trying(it) && explains(&failure, it));
                 (failure.outcome, candidates)
             }
@@ -149,7 +148,7 @@ impl Sessions {
                 self.get(id).dialling.forwarded_at = None;
             }
             let endings = &mut self.unclaimed.endings;
-            // Counting needs each ending to be another session's, and one session fails once a second at most.
+            // Counting needs each ending to be another visit's, and one visit fails once a second at most.
             endings.retain(|it| it.outcome == Outcome::Connected || at < it.at + SECOND - RETRY_SLACK);
             endings.drain(..endings.len().saturating_sub(MOST_UNCLAIMED));
             endings.push(Ending { at, outcome, candidates });
@@ -158,37 +157,37 @@ impl Sessions {
     }
 
     fn forwarding(&mut self, at: Millis, bastion: &Endpoint, target: &Endpoint) {
-        let through = |it: &Session| it.goes_through(Arg::BastionHost) || !it.connection.complete;
-        let fits = |it: &Session| {
+        let through = |it: &Visit| it.goes_through(Arg::BastionHost) || !it.connection.complete;
+        let fits = |it: &Visit| {
             it.goes_through(Arg::ProxyHost)
                 || !it.goes_through(Arg::BastionHost)
                 || it.first_hop.as_ref().is_none_or(|hop| hop == bastion)
         };
-        let unforwarded = |it: &Session| it.dialling.since.is_some() && it.dialling.forwarded_at.is_none();
+        let unforwarded = |it: &Visit| it.dialling.since.is_some() && it.dialling.forwarded_at.is_none();
         let fitting = self.matching(|it| unforwarded(it) && it.is_at(target) && through(it) && fits(it));
         let sure = fitting.iter().all(|&id| !self.unclaimed.lists(id) && self.all[&id].probing.looked_at.is_none());
         if let Some(&id) = fitting.first() {
-            let session = self.get(id);
-            session.dialling.forwarded_at = Some(at).filter(|_| sure);
-            session.learn(Arg::BastionHost, &bastion.host, Origin::CoreLog);
-            session.learn(Arg::BastionPort, &bastion.port.to_string(), Origin::CoreLog);
+            let visit = self.get(id);
+            visit.dialling.forwarded_at = Some(at).filter(|_| sure);
+            visit.learn(Arg::BastionHost, &bastion.host, Origin::CoreLog);
+            visit.learn(Arg::BastionPort, &bastion.port.to_string(), Origin::CoreLog);
         }
         self.hosts.entry(bastion.clone()).or_default().answered = true;
     }
 
-    /// One of these sessions, whose attempts were thought to be under way, has begun another. How the last one
+    /// One of these visits, whose attempts were thought to be under way, has begun another. How the last one
     /// ended is left to a probe.
-    pub(super) fn retried(&mut self, sessions: &[Id], at: Millis) {
-        for &id in sessions {
+    pub(super) fn retried(&mut self, visits: &[Id], at: Millis) {
+        for &id in visits {
             self.unclaimed.abandon(id);
-            let session = self.get(id);
-            session.raise_doubt();
-            if sessions.len() == 1 {
-                session.end_dial_in_failure(at);
-                session.dialling.since = Some(at);
+            let visit = self.get(id);
+            visit.raise_doubt();
+            if visits.len() == 1 {
+                visit.end_dial_in_failure(at);
+                visit.dialling.since = Some(at);
             }
         }
-        if let Some(hop) = sessions.first().and_then(|id| self.all[id].first_hop.clone()) {
+        if let Some(hop) = visits.first().and_then(|id| self.all[id].first_hop.clone()) {
             self.hosts.entry(hop).or_default().count(at, By::Terraform);
         }
     }

@@ -8,8 +8,8 @@ use applywatch_model::{Arg, Attempt, Connection, Endpoint, Fault, Hop, Millis, O
 use applywatch_probe::Login;
 
 use super::budget::{Host, expected};
-use super::session::{Id, Owner, Progress, Session, Sibling};
-use super::sessions::Sessions;
+use super::visit::{Id, Owner, Progress, Sibling, Visit};
+use super::visits::Visits;
 use crate::journal::Journal;
 
 /// How long Terraform's first attempt is left to itself, before the host has answered and after.
@@ -24,7 +24,7 @@ const SILENCE: Millis = 2 * SECOND;
 const MOST_AT_ONCE: usize = 2;
 
 pub struct Probe {
-    pub session: Id,
+    pub visit: Id,
     pub connection: Connection,
     pub login: Login,
     pub aim: Aim,
@@ -47,7 +47,7 @@ struct Load {
     dialling: usize,
 }
 
-impl Session {
+impl Visit {
     /// Whether a probe could tell something new.
     fn is_open_question(&self) -> bool {
         let unowned = matches!(&self.owner, Owner::OneOf { candidates, .. } if candidates.is_empty());
@@ -105,23 +105,23 @@ impl Session {
     }
 }
 
-impl Sessions {
+impl Visits {
     /// At most `slots` probes to start now, the longest overdue first. `sockets_at` is when Terraform's sockets
     /// were last read, if they can be.
     pub fn due_probes(&mut self, now: Millis, slots: usize, sockets_at: Option<Millis>) -> Vec<Probe> {
-        let mut open = self.matching(Session::is_open_question);
+        let mut open = self.matching(Visit::is_open_question);
         if open.is_empty() || slots == 0 {
             return Vec::new();
         }
         let mut loads: HashMap<Endpoint, Load> = HashMap::new();
-        for session in self.all.values() {
+        for visit in self.all.values() {
             if let Some(hop) =
-                session.first_hop.as_ref().filter(|hop| self.hosts.get(hop).is_some_and(|host| host.answered))
+                visit.first_hop.as_ref().filter(|hop| self.hosts.get(hop).is_some_and(|host| host.answered))
             {
                 let load = loads.entry(hop.clone()).or_default();
-                load.dialling += usize::from(session.dialling.since.is_some());
+                load.dialling += usize::from(visit.dialling.since.is_some());
                 for (times, retries) in load.expected.iter_mut().zip([false, true]) {
-                    times.extend(expected(session, now, retries));
+                    times.extend(expected(visit, now, retries));
                 }
             }
         }
@@ -131,22 +131,22 @@ impl Sessions {
             if probes.len() == slots {
                 break;
             }
-            let Some((session, hop)) = self.all.get_mut(&id).and_then(|it| it.first_hop.clone().map(|hop| (it, hop)))
+            let Some((visit, hop)) = self.all.get_mut(&id).and_then(|it| it.first_hop.clone().map(|hop| (it, hop)))
             else {
                 continue;
             };
             let host = self.hosts.entry(hop.clone()).or_default();
-            if session.is_due(host, loads.get(&hop).unwrap_or(&Load::default()), now, sockets_at) {
-                let aim = Aim::Target { first_hop: hop, direct: session.is_direct() };
+            if visit.is_due(host, loads.get(&hop).unwrap_or(&Load::default()), now, sockets_at) {
+                let aim = Aim::Target { first_hop: hop, direct: visit.is_direct() };
                 probes.push(Probe {
-                    session: id,
-                    connection: session.connection.clone(),
-                    login: session.login(self.dials_logged),
+                    visit: id,
+                    connection: visit.connection.clone(),
+                    login: visit.login(self.dials_logged),
                     aim,
                 });
-                host.spare_look_spent |= session.probing.doubt;
+                host.spare_look_spent |= visit.probing.doubt;
                 (host.probes_running, host.probed_at) = (host.probes_running + 1, Some(now));
-                (session.probing.busy, session.probing.doubt, session.probing.looked_at) = (true, false, Some(now));
+                (visit.probing.busy, visit.probing.doubt, visit.probing.looked_at) = (true, false, Some(now));
             }
         }
         probes
@@ -159,32 +159,32 @@ impl Sessions {
         mut siblings: impl FnMut(usize, &str) -> Vec<(String, String)>,
     ) -> Vec<Probe> {
         let mut probes = Vec::new();
-        for (&id, session) in &mut self.all {
-            let tried = session.siblings.probed_at.map_or(session.siblings.sought, |at| at + SIBLING_INTERVAL > now);
+        for (&id, visit) in &mut self.all {
+            let tried = visit.siblings.probed_at.map_or(visit.siblings.sought, |at| at + SIBLING_INTERVAL > now);
             if tried
-                || session.progress != Progress::Waiting
-                || session.siblings.found.is_some()
-                || !session.is_silent()
-                || !session.is_direct()
+                || visit.progress != Progress::Waiting
+                || visit.siblings.found.is_some()
+                || !visit.is_silent()
+                || !visit.is_direct()
             {
                 continue;
             }
-            let Some((resource, endpoint)) = session.resource().zip(session.endpoint.as_ref()) else { continue };
+            let Some((resource, endpoint)) = visit.resource().zip(visit.endpoint.as_ref()) else { continue };
             for address in siblings(resource, &endpoint.host) {
-                session.siblings.probed_at = Some(now);
-                let mut connection = session.connection.clone();
+                visit.siblings.probed_at = Some(now);
+                let mut connection = visit.connection.clone();
                 connection.settings.retain(|arg, _| matches!(arg, Arg::Type | Arg::Port | Arg::Https | Arg::Insecure));
                 connection.learn(Arg::Host, &address.1, Origin::State);
-                probes.push(Probe { session: id, connection, login: Login::Never, aim: Aim::Sibling(address) });
+                probes.push(Probe { visit: id, connection, login: Login::Never, aim: Aim::Sibling(address) });
             }
-            session.siblings.sought = true;
+            visit.siblings.sought = true;
         }
         probes
     }
 
     /// The running probes have been abandoned, and others may start at once.
     pub fn forget_probes(&mut self) {
-        self.all.values_mut().for_each(|session| session.probing.busy = false);
+        self.all.values_mut().for_each(|visit| visit.probing.busy = false);
         self.hosts.values_mut().for_each(|host| (host.probes_running, host.probed_at) = (0, None));
     }
 
@@ -192,10 +192,10 @@ impl Sessions {
         let (first_hop, direct) = match aim {
             Aim::Target { first_hop, direct } => (first_hop, direct),
             Aim::Sibling(address) => {
-                if let Some((session, answered_at)) =
+                if let Some((visit, answered_at)) =
                     self.all.get_mut(&id).zip(attempt.passed(Hop::Target, Stage::Banner))
                 {
-                    session.siblings.found.get_or_insert(Sibling { address, answered_at, confirmed: false });
+                    visit.siblings.found.get_or_insert(Sibling { address, answered_at, confirmed: false });
                 }
                 return;
             }
@@ -203,14 +203,14 @@ impl Sessions {
         let host = self.hosts.entry(first_hop.clone()).or_default();
         host.probes_running -= 1;
         host.note(attempt, direct);
-        self.all.entry(id).and_modify(|session| session.probing.busy = false);
+        self.all.entry(id).and_modify(|visit| visit.probing.busy = false);
         // What happens before the port opens is the same for all who go that way.
         let shared = matches!(attempt.outcome, Outcome::Failed { stage: Stage::Dns | Stage::Port, .. });
-        let there = |it: &Session| {
+        let there = |it: &Visit| {
             it.first_hop.as_ref() == Some(&first_hop)
                 && it.endpoint.as_ref().is_some_and(|to| (to.host.as_str(), to.port) == (&attempt.host, attempt.port))
         };
-        let outdated = |it: &Session| {
+        let outdated = |it: &Visit| {
             attempt.fault().is_some() && !matches!(it.progress, Progress::Local | Progress::Waiting | Progress::GaveUp)
         };
         let hearers = self.all.iter().filter(|&(&other, it)| {
@@ -218,9 +218,9 @@ impl Sessions {
         });
         for id in hearers.map(|(&id, _)| id).collect::<Vec<_>>() {
             self.record(journal, id, attempt.clone());
-            let session = self.get(id);
-            let silent = session.is_silent();
-            if let Some(sibling) = &mut session.siblings.found {
+            let visit = self.get(id);
+            let silent = visit.is_silent();
+            if let Some(sibling) = &mut visit.siblings.found {
                 // An unanswered dial is repeated every second.
                 sibling.confirmed = silent && attempt.ended_at >= sibling.answered_at + SILENT_INTERVAL * 3 / 2;
             }
@@ -231,7 +231,7 @@ impl Sessions {
     pub fn note_silence_behind_bastions(&mut self, journal: &mut Journal, now: Millis) {
         let established_at = self.unclaimed.established_at;
         let hanging =
-            |it: &Session| it.dialling.forwarded_at.is_some_and(|at| established_at < at && at + SILENCE <= now);
+            |it: &Visit| it.dialling.forwarded_at.is_some_and(|at| established_at < at && at + SILENCE <= now);
         for id in self.matching(|it| hanging(it) && !it.is_silent()) {
             let message = "the bastion has had no answer from the target".to_owned();
             let attempt = self.all[&id]

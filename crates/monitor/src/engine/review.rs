@@ -5,27 +5,21 @@ use applywatch_model::{
     Action, Arg, Code, Finding, Hop, Millis, Origin, Resource, ResourceStatus, Run, Stage, Verdict,
 };
 
-use super::session::{Id, Owner, Progress, Session};
-use super::sessions::Sessions;
+use super::visit::{Id, Owner, Progress, Visit};
+use super::visits::Visits;
 use crate::project::Foreseen;
 
 /// Nothing while some of its credentials are still being inspected.
-pub fn findings(
-    run: &Run,
-    index: usize,
-    sessions: &Sessions,
-    foreseen: &[Foreseen],
-    now: Millis,
-) -> Option<Vec<Finding>> {
+pub fn findings(run: &Run, index: usize, visits: &Visits, foreseen: &[Foreseen], now: Millis) -> Option<Vec<Finding>> {
     let resource = &run.resources[index];
     let mut findings: Vec<Finding> = Vec::new();
-    for &id in sessions.of(index) {
-        let session = &sessions.all[&id];
-        if session.progress != Progress::Succeeded {
-            findings.extend(diagnose(run, resource, session, &session.connection, now)?);
-            findings.extend(through_strays(run, resource, sessions, id, now));
-            let Owner::Provisioner { index: provisioner, .. } = session.owner else { continue };
-            findings.extend(rules::ready_too_late(run, resource, provisioner, &session.connection));
+    for &id in visits.of(index) {
+        let visit = &visits.all[&id];
+        if visit.progress != Progress::Succeeded {
+            findings.extend(diagnose(run, resource, visit, &visit.connection, now)?);
+            findings.extend(through_strays(run, resource, visits, id, now));
+            let Owner::Provisioner { index: provisioner, .. } = visit.owner else { continue };
+            findings.extend(rules::ready_too_late(run, resource, provisioner, &visit.connection));
         }
     }
     for foreseen in foreseen.iter().filter(|foreseen| still_holds(foreseen, resource)) {
@@ -48,46 +42,46 @@ pub fn findings(
 fn diagnose(
     run: &Run,
     resource: &Resource,
-    session: &Session,
+    visit: &Visit,
     connection: &applywatch_model::Connection,
     now: Millis,
 ) -> Option<Vec<Finding>> {
-    let Owner::Provisioner { index, .. } = session.owner else { return None };
-    let block = session.block.as_ref();
+    let Owner::Provisioner { index, .. } = visit.owner else { return None };
+    let block = visit.block.as_ref();
     Some(rules::diagnose(&Case {
         resource,
         provisioner: index,
         connection,
-        local: session.local.as_ref()?,
+        local: visit.local.as_ref()?,
         source: block.map(|block| &block.source),
         crlf_script: block.and_then(|block| block.crlf_script.as_ref()),
-        other_address: session.siblings.found.as_ref().filter(|it| it.confirmed).map(|it| &it.address),
+        other_address: visit.siblings.found.as_ref().filter(|it| it.confirmed).map(|it| &it.address),
         interrupted: run.interrupted,
         now,
     }))
 }
 
-/// What would be wrong if each host that could be the session's were its host.
-fn through_strays(run: &Run, resource: &Resource, sessions: &Sessions, id: Id, now: Millis) -> Vec<Finding> {
-    let session = &sessions.all[&id];
-    if session.knows_host() || !matches!(session.progress, Progress::Waiting | Progress::GaveUp) {
+/// What would be wrong if each host that could be the visit's were its host.
+fn through_strays(run: &Run, resource: &Resource, visits: &Visits, id: Id, now: Millis) -> Vec<Finding> {
+    let visit = &visits.all[&id];
+    if visit.knows_host() || !matches!(visit.progress, Progress::Waiting | Progress::GaveUp) {
         return Vec::new();
     }
-    let suppose = |stray: &Session| {
-        let (Owner::OneOf { attempts, candidates }, Owner::Provisioner { index, .. }) = (&stray.owner, &session.owner)
+    let suppose = |stray: &Visit| {
+        let (Owner::OneOf { attempts, candidates }, Owner::Provisioner { index, .. }) = (&stray.owner, &visit.owner)
         else {
             return None;
         };
         let endpoint = stray.endpoint.as_ref()?;
-        let (mut resource, mut connection) = (resource.clone(), session.connection.clone());
+        let (mut resource, mut connection) = (resource.clone(), visit.connection.clone());
         connection.learn(Arg::Host, &endpoint.host, Origin::CoreLog);
         connection.learn(Arg::Port, &endpoint.port.to_string(), Origin::CoreLog);
         resource.provisioners[*index].target = Some(connection.target());
         resource.attempts.extend(attempts.iter().cloned());
-        let findings = diagnose(run, &resource, session, &connection, now)?.into_iter().filter(|it| it.hop.is_some());
+        let findings = diagnose(run, &resource, visit, &connection, now)?.into_iter().filter(|it| it.hop.is_some());
         Some((endpoint.to_string(), candidates.len(), findings.collect::<Vec<_>>()))
     };
-    let suppositions: Vec<_> = sessions.strays_of(id).filter_map(suppose).collect();
+    let suppositions: Vec<_> = visits.strays_of(id).filter_map(suppose).collect();
     let mut findings: Vec<Finding> = Vec::new();
     for (host, owners, supposed) in &suppositions {
         for finding in

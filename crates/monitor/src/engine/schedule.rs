@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 
 use super::Engine;
 use super::background::Done;
-use super::session::{Progress, Session};
+use super::visit::{Progress, Visit};
 use crate::project::Subject;
 
 /// Between readings of the sockets: while a provisioner waits on them, and while only a provider might be stalled.
@@ -37,16 +37,16 @@ impl Engine {
         {
             background.resurvey = false;
             let stuck = self
-                .sessions
+                .visits
                 .all
                 .values()
                 .filter(|it| it.progress == Progress::Waiting && it.failing_at() == Some(Stage::Port));
-            subjects.extend(stuck.filter_map(|session| {
-                let address = run.resources[session.resource()?].address.clone();
+            subjects.extend(stuck.filter_map(|visit| {
+                let address = run.resources[visit.resource()?].address.clone();
                 Some(Subject {
                     address,
-                    destroying: session.destroying,
-                    waiting: Some((session.position, session.connection.clone())),
+                    destroying: visit.destroying,
+                    waiting: Some((visit.position, visit.connection.clone())),
                 })
             }));
         }
@@ -63,12 +63,12 @@ impl Engine {
                 "This run executes remotely. Its provisioners are on another network, so nothing is probed from here.";
             return self.journal.notice(now, notice.to_owned());
         }
-        self.sessions.note_silence_behind_bastions(&mut self.journal, now);
+        self.visits.note_silence_behind_bastions(&mut self.journal, now);
         let slots = background.most_probes.saturating_sub(background.probes.len());
-        let mut probes = self.sessions.due_probes(now, slots, background.terraform.map(|_| background.sockets_read_at));
+        let mut probes = self.visits.due_probes(now, slots, background.terraform.map(|_| background.sockets_read_at));
         if probes.len() < slots {
             let run = &self.journal.run;
-            probes.extend(self.sessions.sibling_probes(now, |resource, host| {
+            probes.extend(self.visits.sibling_probes(now, |resource, host| {
                 background.knowledge.siblings(run, &run.resources[resource].address, host)
             }));
         }
@@ -80,12 +80,12 @@ impl Engine {
     pub(super) fn read_sockets(&mut self, now: Millis) {
         let Some(background) = &mut self.background else { return };
         let Some(terraform) = background.terraform.filter(|_| !background.sockets.busy) else { return };
-        let waiting = || self.sessions.all.values().filter(|it| it.progress == Progress::Waiting);
-        let unread = |it: &Session| (background.sockets_read_at..=now).contains(&(it.started_at + SOCKETS_URGENT));
-        let unplaced = |it: &Session| it.awaits_first_word() || !it.knows_host() || !it.knows_port();
+        let waiting = || self.visits.all.values().filter(|it| it.progress == Progress::Waiting);
+        let unread = |it: &Visit| (background.sockets_read_at..=now).contains(&(it.started_at + SOCKETS_URGENT));
+        let unplaced = |it: &Visit| it.awaits_first_word() || !it.knows_host() || !it.knows_port();
         let interval = if waiting().any(|it| it.awaits_first_word() && unread(it)) {
             SOCKETS_URGENT
-        } else if !self.sessions.dials_logged && waiting().any(unplaced) {
+        } else if !self.visits.dials_logged && waiting().any(unplaced) {
             SOCKETS_IDLE / 2
         } else if background.sockets.at + SOCKETS_IDLE <= now && self.silence.suspects_provider(&self.journal.run, now)
         {
@@ -103,8 +103,8 @@ impl Engine {
         let Some(background) = self.background.as_mut().filter(|it| it.reviewed_at + SECOND / 2 <= now) else { return };
         background.reviewed_at = now;
         let running =
-            self.sessions.all.values().filter(|it| matches!(it.progress, Progress::Local | Progress::Connected));
-        self.sessions.dirty.extend(running.filter_map(Session::resource));
+            self.visits.all.values().filter(|it| matches!(it.progress, Progress::Local | Progress::Connected));
+        self.visits.dirty.extend(running.filter_map(Visit::resource));
         background.starved = rules::parallelism_starved(&self.journal.run, now);
     }
 
@@ -120,7 +120,7 @@ impl Engine {
         let run = &self.journal.run;
         let succeeded = run.resources.values().filter(|it| it.status == applywatch_model::ResourceStatus::Succeeded);
         let last_success = succeeded.filter_map(applywatch_model::Resource::ended_at).max();
-        let overtaken = |it: &Session| {
+        let overtaken = |it: &Visit| {
             it.progress == Progress::GaveUp
                 && it.failing_at() == Some(Stage::Port)
                 && it.probing.looked_at < last_success
@@ -129,9 +129,9 @@ impl Engine {
         else {
             return;
         };
-        if self.sessions.all.values().any(overtaken) {
+        if self.visits.all.values().any(overtaken) {
             background.probes = JoinSet::new();
-            self.sessions.forget_probes();
+            self.visits.forget_probes();
             self.start_probes(now());
             let deadline = tokio::time::Instant::now() + LAST_LOOK;
             while tokio::time::Instant::now() < deadline

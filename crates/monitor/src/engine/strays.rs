@@ -7,8 +7,8 @@ use std::net::IpAddr;
 use applywatch_model::time::SECOND;
 use applywatch_model::{Arg, Connection, Endpoint, Millis, Origin, Outcome, Protocol};
 
-use super::session::{Id, Owner, Progress, RETRY_SLACK, Session};
-use super::sessions::Sessions;
+use super::visit::{Id, Owner, Progress, RETRY_SLACK, Visit};
+use super::visits::Visits;
 use crate::journal::Journal;
 use crate::processes::Socket;
 
@@ -19,9 +19,9 @@ pub fn is_name(endpoint: &Endpoint) -> bool {
     endpoint.host.parse::<IpAddr>().is_err()
 }
 
-impl Sessions {
-    /// The strays that could be this session's.
-    pub fn strays_of(&self, id: Id) -> impl Iterator<Item = &Session> {
+impl Visits {
+    /// The strays that could be this visit's.
+    pub fn strays_of(&self, id: Id) -> impl Iterator<Item = &Visit> {
         self.all
             .values()
             .filter(move |it| matches!(&it.owner, Owner::OneOf { candidates, .. } if candidates.contains(&id)))
@@ -29,7 +29,7 @@ impl Sessions {
 
     /// The core log says that an attempt begins.
     pub fn dialled(&mut self, journal: &mut Journal, at: Millis, endpoint: &Endpoint) {
-        let idle = |it: &Session| {
+        let idle = |it: &Visit| {
             it.progress == Progress::Waiting
                 && it.dialling.since.is_none()
                 && it.connection.protocol() == Protocol::Ssh
@@ -37,9 +37,9 @@ impl Sessions {
         };
         let expected_at = |id: &Id| self.all[id].dialling.retry_at.unwrap_or(self.all[id].started_at);
         if let Some(owner) = self.matching(|it| idle(it) && it.is_at(endpoint)).into_iter().min_by_key(expected_at) {
-            let session = self.get(owner);
-            session.dialling.since = Some(at);
-            return session.learn_endpoint(endpoint, Origin::CoreLog);
+            let visit = self.get(owner);
+            visit.dialling.since = Some(at);
+            return visit.learn_endpoint(endpoint, Origin::CoreLog);
         }
         let unplaced = self
             .matching(|it| idle(it) && it.resource().is_some() && !it.knows_host() && it.allows_port(endpoint.port));
@@ -67,7 +67,7 @@ impl Sessions {
             if socket.established {
                 // A name cannot be matched with a socket, unless every socket on its port has been answered.
                 let all = own.iter().all(|other| other.established || other.remote.port() != remote.port);
-                let hops = self.all.values().filter_map(|session| session.first_hop.as_ref());
+                let hops = self.all.values().filter_map(|visit| visit.first_hop.as_ref());
                 for hop in hops.filter(|&hop| *hop == remote || (all && is_name(hop) && hop.port == remote.port)) {
                     self.hosts.entry(hop.clone()).or_default().answered = true;
                 }
@@ -78,19 +78,18 @@ impl Sessions {
             own.iter()
                 .any(|it| it.remote.port() == hop.port && (is_name(hop) || it.remote.ip().to_string() == hop.host))
         };
-        for session in
-            self.all.values_mut().filter(|it| !self.dials_logged && it.awaits_first_word() && !it.probing.busy)
+        for visit in self.all.values_mut().filter(|it| !self.dials_logged && it.awaits_first_word() && !it.probing.busy)
         {
-            session.probing.doubt =
-                session.started_at + SECOND / 2 < at && session.first_hop.as_ref().is_some_and(|hop| !held(hop));
+            visit.probing.doubt =
+                visit.started_at + SECOND / 2 < at && visit.first_hop.as_ref().is_some_and(|hop| !held(hop));
         }
         self.settle(journal, at);
     }
 
     fn saw_socket(&mut self, at: Millis, remote: &Endpoint) {
         let open =
-            |it: &Session| it.resource().is_some() && matches!(it.progress, Progress::Waiting | Progress::Connected);
-        let fits = |it: &Session| {
+            |it: &Visit| it.resource().is_some() && matches!(it.progress, Progress::Waiting | Progress::Connected);
+        let fits = |it: &Visit| {
             if it.knows_port() { it.allows_port(remote.port) } else { !SERVICE_PORTS.contains(&remote.port) }
         };
         let here = self.matching(|it| open(it) && it.is_direct() && it.is_at(remote) && fits(it));
@@ -108,9 +107,9 @@ impl Sessions {
     }
 
     fn add_stray(&mut self, at: Millis, endpoint: &Endpoint, candidates: Vec<Id>, origin: Origin) -> Id {
-        let mut sessions = candidates.iter().map(|id| &self.all[id]);
-        let route = |it: &Session| (it.is_direct(), it.first_hop.clone().filter(|_| !it.is_direct()));
-        let shared = sessions.next().filter(|first| sessions.all(|other| route(other) == route(first)));
+        let mut visits = candidates.iter().map(|id| &self.all[id]);
+        let route = |it: &Visit| (it.is_direct(), it.first_hop.clone().filter(|_| !it.is_direct()));
+        let shared = visits.next().filter(|first| visits.all(|other| route(other) == route(first)));
         let mut connection = shared.map_or_else(Connection::default, |first| first.connection.clone());
         connection.settings.remove(&Arg::User);
         connection.settings.remove(&Arg::HostKey);
@@ -119,7 +118,7 @@ impl Sessions {
         for &id in &candidates {
             self.get(id).changed = true;
         }
-        let mut stray = Session::new(Owner::OneOf { candidates, attempts: Vec::new() }, Progress::Waiting, at);
+        let mut stray = Visit::new(Owner::OneOf { candidates, attempts: Vec::new() }, Progress::Waiting, at);
         stray.later = later;
         stray.connect_as(connection);
         stray.learn_endpoint(endpoint, origin);
@@ -133,7 +132,7 @@ impl Sessions {
         loop {
             self.share_hosts();
             let Some((stray, owner)) = self.next_settled() else { break };
-            let Some(Session {
+            let Some(Visit {
                 owner: Owner::OneOf { candidates, attempts },
                 endpoint: Some(endpoint),
                 dialling,
@@ -148,10 +147,10 @@ impl Sessions {
             }
             self.strike(owner);
             let origin = if self.dials_logged { Origin::CoreLog } else { Origin::Socket };
-            let session = self.get(owner);
-            session.learn_endpoint(&endpoint, origin);
-            if session.progress == Progress::Waiting {
-                (session.dialling, session.probing.doubt) = (dialling, probing.doubt);
+            let visit = self.get(owner);
+            visit.learn_endpoint(&endpoint, origin);
+            if visit.progress == Progress::Waiting {
+                (visit.dialling, visit.probing.doubt) = (dialling, probing.doubt);
             }
             self.publish(journal, owner, at);
             for attempt in attempts {
@@ -171,10 +170,10 @@ impl Sessions {
     /// A resource's provisioners that take their host from one line have one host.
     fn share_hosts(&mut self) {
         for id in self.matching(|it| !it.knows_host() && it.resource().is_some()) {
-            let session = &self.all[&id];
+            let visit = &self.all[&id];
             let mut siblings =
-                session.resource().into_iter().flat_map(|it| self.of(it)).map(|sibling| &self.all[sibling]);
-            let known = siblings.find(|it| it.knows_host() && it.shares_host_with(session));
+                visit.resource().into_iter().flat_map(|it| self.of(it)).map(|sibling| &self.all[sibling]);
+            let known = siblings.find(|it| it.knows_host() && it.shares_host_with(visit));
             if let Some((endpoint, host)) =
                 known.and_then(|it| it.endpoint.clone().zip(it.connection.settings.get(&Arg::Host)))
             {
@@ -184,10 +183,10 @@ impl Sessions {
         }
     }
 
-    /// Takes a session out of every stray's candidates.
+    /// Takes a visit out of every stray's candidates.
     fn strike(&mut self, id: Id) {
-        for session in self.all.values_mut() {
-            if let Owner::OneOf { candidates, .. } = &mut session.owner {
+        for visit in self.all.values_mut() {
+            if let Owner::OneOf { candidates, .. } = &mut visit.owner {
                 candidates.retain(|&candidate| candidate != id);
             }
         }
@@ -197,8 +196,8 @@ impl Sessions {
     /// host as there are candidates for them, any of those.
     fn next_settled(&self) -> Option<(Id, Id)> {
         let strays = || {
-            self.all.iter().filter_map(|(&id, session)| match &session.owner {
-                Owner::OneOf { candidates, .. } => Some((id, session.endpoint.as_ref()?, candidates)),
+            self.all.iter().filter_map(|(&id, visit)| match &visit.owner {
+                Owner::OneOf { candidates, .. } => Some((id, visit.endpoint.as_ref()?, candidates)),
                 Owner::Provisioner { .. } => None,
             })
         };

@@ -125,5 +125,5 @@ fn prior(values: &Value) -> State {
             }
         }
     }
-    State { serial: 0, objects, secrets: secrets.into_list() }
+    State { objects, secrets: secrets.into_list() }
 }

@@ -32,7 +32,6 @@ pub enum Error {
 /// Holds secrets, so it cannot be printed.
 #[derive(Clone, Default)]
 pub struct State {
-    pub serial: u64,
     /// Without deposed objects.
     pub objects: Vec<StateObject>,
     /// Sensitive attributes and outputs, and those named like a secret.
@@ -51,8 +50,6 @@ pub struct StateObject {
 struct File<'a> {
     version: Option<u64>,
     encryption_version: Option<String>,
-    #[serde(default)]
-    serial: u64,
     #[serde(default)]
     outputs: Value,
     #[serde(borrow)]
@@ -112,7 +109,7 @@ impl State {
             objects.extend(part);
             secrets.extend(found.into_list());
         }
-        Ok(Self { serial: file.serial, objects, secrets: secrets.into_list() })
+        Ok(Self { objects, secrets: secrets.into_list() })
     }
 }
 

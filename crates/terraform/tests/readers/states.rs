@@ -21,9 +21,9 @@ fn a_deposed_object_gives_only_its_secrets() {
         br#"{"version":4,"serial":7,"resources":[{"module":"module.m[0]","mode":"managed","type":"a","name":"b",
         "instances":[{"index_key":1,"status":"tainted","attributes":{"secret":[{"name":"volume"}]}},
                      {"index_key":1,"deposed":"00","attributes":{"password":"old"}}]}]}"#;
-    let State { serial, objects, secrets } = State::parse(state).unwrap();
+    let State { objects, secrets } = State::parse(state).unwrap();
     let objects: Vec<_> = objects.iter().map(|it| (it.address.as_str(), it.tainted)).collect();
-    assert_eq!((serial, objects, secrets), (7, vec![("module.m[0].a.b[1]", true)], vec!["old".into()]));
+    assert_eq!((objects, secrets), (vec![("module.m[0].a.b[1]", true)], vec!["old".into()]));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The sessions of a run: opened and closed by the stream, and recorded as targets and attempts.
+//! The visits of a run: opened and closed by the stream, and recorded as targets and attempts.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -10,15 +10,15 @@ use applywatch_terraform::failure;
 
 use super::budget::Host;
 use super::outcomes::Unclaimed;
-use super::session::{Dialling, Id, Owner, Progress, Session};
+use super::visit::{Dialling, Id, Owner, Progress, Visit};
 use crate::journal::Journal;
 
 /// How long one look at a host settles what Terraform's errors leave open.
 const LOOK_LASTS: Millis = 30 * SECOND;
 
 #[derive(Default)]
-pub struct Sessions {
-    pub all: BTreeMap<Id, Session>,
+pub struct Visits {
+    pub all: BTreeMap<Id, Visit>,
     by_resource: HashMap<usize, Vec<Id>>,
     next: Id,
     /// By first hop.
@@ -30,42 +30,42 @@ pub struct Sessions {
     pub dirty: BTreeSet<usize>,
 }
 
-impl Sessions {
+impl Visits {
     pub fn of(&self, resource: usize) -> &[Id] {
         self.by_resource.get(&resource).map_or(&[], Vec::as_slice)
     }
 
-    pub fn get(&mut self, id: Id) -> &mut Session {
+    pub fn get(&mut self, id: Id) -> &mut Visit {
         self.all.get_mut(&id).expect("an id that was just looked up")
     }
 
-    pub fn matching(&self, keep: impl Fn(&Session) -> bool) -> Vec<Id> {
-        self.all.iter().filter(|(_, session)| keep(session)).map(|(&id, _)| id).collect()
+    pub fn matching(&self, keep: impl Fn(&Visit) -> bool) -> Vec<Id> {
+        self.all.iter().filter(|(_, visit)| keep(visit)).map(|(&id, _)| id).collect()
     }
 
-    pub fn insert(&mut self, session: Session) -> Id {
+    pub fn insert(&mut self, visit: Visit) -> Id {
         self.next += 1;
-        if let Some(resource) = session.resource() {
+        if let Some(resource) = visit.resource() {
             self.by_resource.entry(resource).or_default().push(self.next);
         }
-        self.all.insert(self.next, session);
+        self.all.insert(self.next, visit);
         self.touch(self.next);
         self.next
     }
 
-    pub fn remove(&mut self, id: Id) -> Option<Session> {
+    pub fn remove(&mut self, id: Id) -> Option<Visit> {
         self.touch(id);
         self.unclaimed.abandon(id);
-        let session = self.all.remove(&id)?;
-        if let Some(siblings) = session.resource().and_then(|resource| self.by_resource.get_mut(&resource)) {
+        let visit = self.all.remove(&id)?;
+        if let Some(siblings) = visit.resource().and_then(|resource| self.by_resource.get_mut(&resource)) {
             siblings.retain(|&other| other != id);
         }
-        Some(session)
+        Some(visit)
     }
 
-    /// Marks the resources that a session speaks for.
+    /// Marks the resources that a visit speaks for.
     pub fn touch(&mut self, id: Id) {
-        match self.all.get(&id).map(|session| &session.owner) {
+        match self.all.get(&id).map(|visit| &visit.owner) {
             Some(Owner::Provisioner { resource, .. }) => self.dirty.extend([*resource]),
             Some(Owner::OneOf { candidates, .. }) => {
                 self.dirty.extend(candidates.iter().filter_map(|candidate| self.all.get(candidate)?.resource()));
@@ -74,21 +74,21 @@ impl Sessions {
         }
     }
 
-    /// Opens a session for the resource's latest provisioner.
+    /// Opens a visit for the resource's latest provisioner.
     pub fn open(&mut self, journal: &Journal, resource: usize) -> Option<Id> {
         let record = &journal.run.resources[resource];
         let provisioner = record.provisioners.last()?;
         let progress = if provisioner.connects() { Progress::Waiting } else { Progress::Local };
-        let mut session = Session::new(
+        let mut visit = Visit::new(
             Owner::Provisioner { resource, index: record.provisioners.len() - 1 },
             progress,
             provisioner.started_at,
         );
-        session.destroying = record.cycles[provisioner.cycle].action == Action::Delete;
-        session.position = record.provisioners.iter().filter(|other| other.cycle == provisioner.cycle).count() - 1;
-        session.probing.login_failed =
+        visit.destroying = record.cycles[provisioner.cycle].action == Action::Delete;
+        visit.position = record.provisioners.iter().filter(|other| other.cycle == provisioner.cycle).count() - 1;
+        visit.probing.login_failed =
             record.attempts.iter().any(|it| matches!(it.outcome, Outcome::Failed { stage: Stage::Login, .. }));
-        Some(self.insert(session))
+        Some(self.insert(visit))
     }
 
     fn running(&self, resource: usize) -> Option<Id> {
@@ -96,7 +96,7 @@ impl Sessions {
         matches!(self.all[&id].progress, Progress::Local | Progress::Waiting | Progress::Connected).then_some(id)
     }
 
-    /// Ends the resource's running session. `ok` is absent when the log does not say.
+    /// Ends the resource's running visit. `ok` is absent when the log does not say.
     pub fn close(&mut self, journal: &mut Journal, resource: usize, at: Millis, ok: Option<bool>) {
         let Some(id) = self.running(resource) else { return };
         self.unclaimed.abandon(id);
@@ -105,12 +105,12 @@ impl Sessions {
             self.connected(journal, id, at);
         }
         self.publish(journal, id, at);
-        let session = self.get(id);
-        session.dialling = Dialling::default();
-        session.progress = match (ok, session.progress) {
+        let visit = self.get(id);
+        visit.dialling = Dialling::default();
+        visit.progress = match (ok, visit.progress) {
             (Some(false), Progress::Waiting) => Progress::GaveUp,
             (Some(false), _) => Progress::Failed,
-            (_, Progress::Connected) if !session.knows_host() => Progress::Succeeded,
+            (_, Progress::Connected) if !visit.knows_host() => Progress::Succeeded,
             _ => return drop(self.remove(id)),
         };
         self.touch(id);
@@ -120,22 +120,22 @@ impl Sessions {
     pub fn read(&mut self, journal: &mut Journal, resource: usize, at: Millis, line: &str) {
         let Some(id) = self.running(resource) else { return };
         let dials_logged = self.dials_logged;
-        let session = self.get(id);
-        let said = if session.progress == Progress::Waiting { session.banner.read(line) } else { None };
+        let visit = self.get(id);
+        let said = if visit.progress == Progress::Waiting { visit.banner.read(line) } else { None };
         match said {
             Some(Said::Connecting(protocol)) => {
-                session.learn(Arg::Type, protocol, Origin::Stream);
-                if !session.connection.complete && session.dialling.failures == 0 && session.dialling.since.is_none() {
-                    session.learn(Arg::BastionHost, "", Origin::Stream);
-                    session.learn(Arg::ProxyHost, "", Origin::Stream);
+                visit.learn(Arg::Type, protocol, Origin::Stream);
+                if !visit.connection.complete && visit.dialling.failures == 0 && visit.dialling.since.is_none() {
+                    visit.learn(Arg::BastionHost, "", Origin::Stream);
+                    visit.learn(Arg::ProxyHost, "", Origin::Stream);
                 }
-                if !dials_logged || session.connection.protocol() != Protocol::Ssh {
+                if !dials_logged || visit.connection.protocol() != Protocol::Ssh {
                     self.redial(id, at);
                 }
             }
-            Some(Said::Value(arg, value)) => session.learn(arg, value, Origin::Stream),
+            Some(Said::Value(arg, value)) => visit.learn(arg, value, Origin::Stream),
             Some(Said::Connected) => {
-                if session.connection.protocol() == Protocol::Ssh && dials_logged {
+                if visit.connection.protocol() == Protocol::Ssh && dials_logged {
                     self.unclaimed.claim_login(id);
                 }
                 self.connected(journal, id, at);
@@ -147,15 +147,15 @@ impl Sessions {
     /// A new attempt begins, so one that was still open has failed unseen.
     fn redial(&mut self, id: Id, at: Millis) {
         let doubted = self.unclaimed.lists(id);
-        let session = self.get(id);
+        let visit = self.get(id);
         if doubted {
-            session.raise_doubt();
+            visit.raise_doubt();
         }
-        let unseen = session.dialling.since.zip(session.first_hop.clone());
+        let unseen = visit.dialling.since.zip(visit.first_hop.clone());
         if unseen.is_some() {
-            session.end_dial_in_failure(at);
+            visit.end_dial_in_failure(at);
         }
-        session.dialling.since = Some(at);
+        visit.dialling.since = Some(at);
         if let Some((since, hop)) = unseen {
             self.hosts.entry(hop).or_default().count(since, By::Terraform);
         }
@@ -170,17 +170,17 @@ impl Sessions {
     /// Records how Terraform's attempt ended.
     pub fn end_dial(&mut self, journal: &mut Journal, id: Id, at: Millis, outcome: Outcome) {
         self.unclaimed.forget(id);
-        let session = self.get(id);
-        let attempt = session.attempt(at, outcome);
+        let visit = self.get(id);
+        let attempt = visit.attempt(at, outcome);
         if attempt.outcome == Outcome::Connected {
-            (session.progress, session.dialling) = (Progress::Connected, Dialling::default());
+            (visit.progress, visit.dialling) = (Progress::Connected, Dialling::default());
         } else {
-            session.end_dial_in_failure(at);
-            session.probing.doubt |=
-                needs_a_look(&attempt) && session.probing.looked_at.is_none_or(|looked| looked + LOOK_LASTS < at);
+            visit.end_dial_in_failure(at);
+            visit.probing.doubt |=
+                needs_a_look(&attempt) && visit.probing.looked_at.is_none_or(|looked| looked + LOOK_LASTS < at);
         }
-        if let Some(hop) = session.first_hop.clone() {
-            let direct = session.is_direct();
+        if let Some(hop) = visit.first_hop.clone() {
+            let direct = visit.is_direct();
             self.hosts.entry(hop).or_default().note(&attempt, direct);
         }
         self.record(journal, id, attempt);
@@ -189,10 +189,10 @@ impl Sessions {
     pub fn record(&mut self, journal: &mut Journal, id: Id, attempt: Attempt) {
         self.touch(id);
         self.publish(journal, id, attempt.ended_at);
-        let session = self.get(id);
-        session.probing.login_failed |= matches!(attempt.outcome, Outcome::Failed { stage: Stage::Login, .. });
-        session.last = Some(attempt.clone());
-        match &mut session.owner {
+        let visit = self.get(id);
+        visit.probing.login_failed |= matches!(attempt.outcome, Outcome::Failed { stage: Stage::Login, .. });
+        visit.last = Some(attempt.clone());
+        match &mut visit.owner {
             Owner::OneOf { attempts, .. } => attempts.push(attempt),
             Owner::Provisioner { resource, .. } => {
                 let address = journal.run.resources[*resource].address.clone();
@@ -207,13 +207,13 @@ impl Sessions {
         let record = &journal.run.resources[resource];
         let Some(at) = record.provisioners.last().and_then(|provisioner| provisioner.ended_at) else { return };
         let told = record.attempts.iter().any(|it| it.by == By::Terraform && it.outcome == failure.outcome);
-        let session = self.get(id);
-        if session.progress != Progress::GaveUp || told {
+        let visit = self.get(id);
+        if visit.progress != Progress::GaveUp || told {
             return;
         }
         let named = match failure.outcome {
             Outcome::Failed { hop: Hop::Bastion, .. } => Some((Arg::BastionHost, Arg::BastionPort)),
-            Outcome::Failed { hop: Hop::Target, .. } if !session.goes_through(Arg::ProxyHost) => {
+            Outcome::Failed { hop: Hop::Target, .. } if !visit.goes_through(Arg::ProxyHost) => {
                 Some((Arg::Host, Arg::Port))
             }
             _ => None,
@@ -222,36 +222,36 @@ impl Sessions {
             .into_iter()
             .flat_map(|(host, port)| [(host, failure.host.clone()), (port, failure.port.map(|it| it.to_string()))]);
         for (arg, value) in values.chain([(Arg::User, failure.user.clone())]) {
-            if let Some(value) = value.filter(|_| !session.connection.is_certain(arg)) {
-                session.learn(arg, &value, Origin::Stream);
+            if let Some(value) = value.filter(|_| !visit.connection.is_certain(arg)) {
+                visit.learn(arg, &value, Origin::Stream);
             }
         }
-        let attempt = session.attempt(at, failure.outcome);
+        let attempt = visit.attempt(at, failure.outcome);
         self.record(journal, id, attempt);
     }
 
-    /// Records the session's target if it has changed.
+    /// Records the visit's target if it has changed.
     pub fn publish(&mut self, journal: &mut Journal, id: Id, at: Millis) {
-        let session = &self.all[&id];
-        let Owner::Provisioner { resource, index } = session.owner else { return };
-        if !session.changed {
+        let visit = &self.all[&id];
+        let Owner::Provisioner { resource, index } = visit.owner else { return };
+        if !visit.changed {
             return;
         }
-        let mut target = session.connection.target();
+        let mut target = visit.connection.target();
         if target.host.is_none() {
             target.one_of =
                 self.strays_of(id).filter_map(|stray| Some(stray.endpoint.as_ref()?.host.clone())).collect();
             target.one_of.sort();
             target.one_of.dedup();
         }
-        let says_something = session.connection.source.is_some() || target.host.is_some() || !target.one_of.is_empty();
-        let session = self.get(id);
-        session.changed = false;
-        if says_something && session.published.as_ref() != Some(&target) {
-            session.published = Some(target.clone());
+        let says_something = visit.connection.source.is_some() || target.host.is_some() || !target.one_of.is_empty();
+        let visit = self.get(id);
+        visit.changed = false;
+        if says_something && visit.published.as_ref() != Some(&target) {
+            visit.published = Some(target.clone());
             let address = journal.run.resources[resource].address.clone();
             journal.write(
-                at.max(session.started_at),
+                at.max(visit.started_at),
                 Kind::Target { address, provisioner: index, target: Box::new(target) },
             );
             self.dirty.insert(resource);

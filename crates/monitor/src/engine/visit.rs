@@ -1,4 +1,4 @@
-//! What is known of one provisioner's way to its host, and of Terraform's attempts along it.
+//! A visit: one provisioner's way to its host as far as it is known, and Terraform's attempts along it.
 
 use applywatch_config::ProvisionerConfig;
 use applywatch_model::rules::Local;
@@ -14,7 +14,7 @@ pub const RETRY_SLACK: Millis = 100;
 pub enum Owner {
     /// Indexes into the run's resources, and into that resource's provisioners.
     Provisioner { resource: usize, index: usize },
-    /// A stray: Terraform dials this host for one of these sessions, and nothing yet says which.
+    /// A stray: Terraform dials this host for one of these visits, and nothing yet says which.
     OneOf { candidates: Vec<Id>, attempts: Vec<Attempt> },
 }
 
@@ -41,7 +41,7 @@ pub struct Sibling {
     pub confirmed: bool,
 }
 
-/// Terraform's side of a session.
+/// Terraform's side of a visit.
 #[derive(Default)]
 pub struct Dialling {
     /// When the attempt that is under way began.
@@ -52,7 +52,7 @@ pub struct Dialling {
     pub retry_at: Option<Millis>,
 }
 
-/// Our side of a session.
+/// Our side of a visit.
 #[derive(Default)]
 pub struct Probing {
     pub busy: bool,
@@ -72,7 +72,7 @@ pub struct Siblings {
     pub found: Option<Sibling>,
 }
 
-pub struct Session {
+pub struct Visit {
     pub owner: Owner,
     pub progress: Progress,
     pub started_at: Millis,
@@ -89,7 +89,7 @@ pub struct Session {
     /// The target, and the first machine on the way to it. Neither has a user.
     pub endpoint: Option<Endpoint>,
     pub first_hop: Option<Endpoint>,
-    /// The arguments that are unknown or assumed: the host, the port and any that are set. Asked of every session
+    /// The arguments that are unknown or assumed: the host, the port and any that are set. Asked of every visit
     /// many times a second.
     uncertain: Vec<Arg>,
     /// Absent while this machine's keys and agent are being inspected.
@@ -104,7 +104,7 @@ pub struct Session {
     pub last: Option<Attempt>,
 }
 
-impl Session {
+impl Visit {
     pub fn new(owner: Owner, progress: Progress, started_at: Millis) -> Self {
         Self {
             owner,
@@ -201,7 +201,7 @@ impl Session {
 
     /// Whether both take their host from the same line.
     pub fn shares_host_with(&self, other: &Self) -> bool {
-        let line = |session: &Self| session.connection.settings.get(&Arg::Host).and_then(|host| host.source.clone());
+        let line = |visit: &Self| visit.connection.settings.get(&Arg::Host).and_then(|host| host.source.clone());
         self.destroying == other.destroying && line(self).is_some() && line(self) == line(other)
     }
 
@@ -218,7 +218,7 @@ impl Session {
         !self.goes_through(Arg::BastionHost) && !self.goes_through(Arg::ProxyHost)
     }
 
-    /// Whether Terraform, in dialling this, could be acting for the session as far as it is known.
+    /// Whether Terraform, in dialling this, could be acting for the visit as far as it is known.
     pub fn is_at(&self, dialled: &Endpoint) -> bool {
         self.endpoint.as_ref().is_some_and(|own| own.host == dialled.host) && self.allows_port(dialled.port)
     }
