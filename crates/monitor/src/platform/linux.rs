@@ -17,13 +17,13 @@ const LAST_DATA_RECEIVED: usize = 52;
 const BYTES_RECEIVED: usize = 128;
 
 /// Without a GPU, WebKit emulates one, which costs over 100 MiB and half of the time to start. Call this first
-/// in `main`: once there is a second thread it does nothing.
+/// in `main`, before any thread of ours starts.
 pub fn avoid_emulated_gpu() {
     const SWITCH: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
-    let entries = |folder| std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let has_gpu = entries("/dev/dri").any(|device| device.file_name().to_string_lossy().starts_with("renderD"));
-    if !has_gpu && std::env::var_os(SWITCH).is_none() && entries("/proc/self/task").count() == 1 {
-        #[expect(unsafe_code, reason = "no other thread exists to read the environment")]
+    let mut devices = std::fs::read_dir("/dev/dri").into_iter().flatten().flatten();
+    let has_gpu = devices.any(|device| device.file_name().to_string_lossy().starts_with("renderD"));
+    if !has_gpu && std::env::var_os(SWITCH).is_none() {
+        #[expect(unsafe_code, reason = "the only other thread is WebKit's memory scavenger, which reads no variables")]
         unsafe {
             std::env::set_var(SWITCH, "1");
         }
