@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use applywatch_history::Digest;
 use applywatch_model::time::SECOND;
@@ -14,6 +15,9 @@ use crate::{Console, Error};
 
 /// The most lines of output that a live run keeps of each second: ten times what a noisy apply prints.
 const LINES_PER_SECOND: usize = 50_000;
+
+/// Fewer events than this in this time are a trickle.
+const TRICKLE: (usize, Duration) = (100, Duration::from_millis(150));
 
 /// Where a run's events go.
 #[derive(Clone)]
@@ -59,6 +63,7 @@ pub struct Journal {
     pub outlet: Outlet,
     redactor: Redactor,
     pending: Vec<Event>,
+    flushed_at: Instant,
     recorder: Recorder,
     /// A second of the run, and how many lines of output it had.
     rate: (Millis, usize),
@@ -69,7 +74,17 @@ impl Journal {
     pub fn new(id: &str, run: Run, taken: Vec<usize>, outlet: Outlet) -> Self {
         let redactor = Redactor::default();
         let recorder = Recorder::start(outlet.store.clone(), id, outlet.console.clone());
-        Self { id: id.to_owned(), run, taken, outlet, redactor, pending: Vec::new(), recorder, rate: (0, 0) }
+        Self {
+            id: id.to_owned(),
+            run,
+            taken,
+            outlet,
+            redactor,
+            pending: Vec::new(),
+            flushed_at: Instant::now(),
+            recorder,
+            rate: (0, 0),
+        }
     }
 
     pub fn hide<S: AsRef<str>>(&mut self, secrets: impl IntoIterator<Item = S>) {
@@ -164,9 +179,28 @@ impl Journal {
         self.pending.len()
     }
 
+    /// A trickle of mere progress is stored a few ticks at a time: a commit for each would slow a CPU-bound apply.
+    pub fn flush_when_due(&mut self) {
+        let is_progress = |event: &Event| {
+            matches!(
+                event.kind,
+                Kind::Planned { .. } | Kind::Started { .. } | Kind::Finished { .. } | Kind::Refreshing { .. }
+            )
+        };
+        if self.flushed_at.elapsed() < TRICKLE.1
+            && self.pending.len() < TRICKLE.0
+            && self.pending.iter().all(is_progress)
+        {
+            self.outlet.console.progress(&self.id, &self.run);
+        } else {
+            self.flush();
+        }
+    }
+
     pub fn flush(&mut self) {
         self.outlet.console.progress(&self.id, &self.run);
         if !self.pending.is_empty() {
+            self.flushed_at = Instant::now();
             let checkpoint = serde_json::to_string(&self.taken).unwrap_or_default();
             self.recorder.send(Batch {
                 events: std::mem::take(&mut self.pending),

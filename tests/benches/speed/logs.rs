@@ -1,4 +1,4 @@
-//! Large logs, made by multiplying the lines of a real apply: Terraform itself needs hours for 10,000 resources.
+//! Large logs, made by multiplying the lines of a real apply.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};

@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use applywatch_tests::{APPLY, Lab, Project, connection};
 
-use crate::measure::{median, ms, time, typical};
+use crate::measure::{median, ms, time};
 use crate::table::Table;
 
 const HOSTS: usize = 40;
 
 pub fn rows(lab: &Lab, table: &mut Table) {
     let project = lab.project("version", "");
-    let (plain, watched) =
-        (typical(101, &mut project.terraform(&["version"])), typical(101, &mut project.applywatch(&["version"])));
+    let pair = |_| (time(&mut project.terraform(&["version"])), time(&mut project.applywatch(&["version"])));
+    let times: Vec<_> = (0..101).map(pair).collect();
+    let (plain, watched) = (median(times.iter().map(|pair| pair.0)), median(times.iter().map(|pair| pair.1)));
     let added = watched.saturating_sub(plain);
     table.row(
         "`version`, handed through",
@@ -43,7 +44,7 @@ pub fn rows(lab: &Lab, table: &mut Table) {
     compare(table, "A healthy apply of 40 hosts", &lab.project("fleet", &fleet), 7);
 
     let trivial = "resource \"terraform_data\" \"item\" {\n  count = 1000\n  input = count.index\n}\n";
-    compare(table, "A CPU-bound apply of 1,000 trivial resources", &lab.project("trivial", trivial), 7);
+    compare(table, "A CPU-bound apply of 1,000 trivial resources", &lab.project("trivial", trivial), 11);
 }
 
 /// Plain and watched applies take turns, so that a change in the machine's speed falls on both.

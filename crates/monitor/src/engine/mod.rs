@@ -176,7 +176,7 @@ impl Engine {
     pub async fn tick(&mut self, now: Millis) {
         self.work(now).await;
         self.conclude(now);
-        self.journal.flush();
+        self.journal.flush_when_due();
     }
 
     fn conclude(&mut self, now: Millis) {

@@ -38,6 +38,7 @@ enum Source {
 
 pub struct StateFeed {
     source: Source,
+    follows: bool,
     job: Option<JoinHandle<(Reading, Duration)>>,
     /// When the last reading ended, and how long it took.
     last: (Instant, Duration),
@@ -46,10 +47,15 @@ pub struct StateFeed {
 impl StateFeed {
     /// Begins the first reading. Remote state costs a start of Terraform and a cloud call, so it needs `may_pull`.
     pub fn start(project: &Project, may_pull: bool) -> Self {
-        let mut feed = Self { source: Source::None, job: None, last: (Instant::now(), Duration::ZERO) };
+        let mut feed = Self { source: Source::None, follows: true, job: None, last: (Instant::now(), Duration::ZERO) };
         let first = match &project.workspace.backend {
             Backend::Local { read, write } => {
-                feed.source = Source::File { path: write.clone(), changes: Changes::of(write).ok() };
+                // Without provisioners nothing waits on the state or prints its secrets, so its last version will do.
+                feed.follows = project.config.may_connect() || project.config.may_run_locally();
+                feed.source = Source::File {
+                    path: write.clone(),
+                    changes: feed.follows.then(|| Changes::of(write).ok()).flatten(),
+                };
                 Source::File { path: read.clone(), changes: None }.read()
             }
             _ if may_pull => {
@@ -72,7 +78,7 @@ impl StateFeed {
             Source::Pull(_) => wanted && rested > PULL_INTERVAL,
             _ => rested > cost * if wanted { REST } else { IDLE_REST },
         };
-        if due && self.job.is_none() && self.source.take_change() {
+        if due && self.follows && self.job.is_none() && self.source.take_change() {
             self.job = self.source.read();
         }
         None
