@@ -4,7 +4,8 @@ use std::path::Path;
 
 use applywatch_history::{Digest, History};
 use applywatch_model::{
-    Action, Arg, Assignment, Attempt, By, Connection, Event, HIDDEN, Kind, Redactor, Resource, Run, Stage, Value,
+    Action, Arg, Assignment, Attempt, By, Connection, Event, HIDDEN, Kind, Lookup, Redactor, Resource, Run, Stage,
+    Value,
 };
 use applywatch_probe::{Environment, Login, climb};
 
@@ -33,12 +34,12 @@ pub async fn reprobe(history: &History, id: &str, address: &str, env: &Env) -> R
         redactor.learn(&knowledge.secrets);
     }
     match connection.get(Arg::Host) {
-        applywatch_model::Lookup::Known(host) if host.contains(HIDDEN) => {
+        Lookup::Known(host) if host.contains(HIDDEN) => {
             return Err(refuse("its host is sensitive, and the project no longer gives it"));
         }
-        applywatch_model::Lookup::Known(_) => {}
-        applywatch_model::Lookup::Unset => return Err(refuse("its host is empty")),
-        applywatch_model::Lookup::Unknown => return Err(refuse("its host never became known")),
+        Lookup::Known(_) => {}
+        Lookup::Unset => return Err(refuse("its host is empty")),
+        Lookup::Unknown => return Err(refuse("its host never became known")),
     }
 
     // Cloud addresses are reused, so after the run a password goes only to a host that the run itself saw.
@@ -127,9 +128,13 @@ fn refresh(recorded: &mut Connection, fresh: &Connection) {
         let withheld = settings
             .get(&arg)
             .is_some_and(|it| matches!(&it.value, Value::Known(text) if text.expose().contains(HIDDEN)));
+        let is_password = matches!(arg, Arg::Password | Arg::BastionPassword | Arg::ProxyUserPassword);
+        let was_seen = settings.get(&arg).is_some_and(|it| matches!(it.value, Value::Known(_)));
+        // A variable's default is a guess when the run may have had another value.
+        let guessed = !fresh.is_certain(arg) && (is_password || was_seen);
         // A password goes only where Terraform would send it.
-        let misplaced = elsewhere && matches!(arg, Arg::Password | Arg::BastionPassword | Arg::ProxyUserPassword);
-        if known && !misplaced && (withheld || !is_route(arg)) {
+        let misplaced = elsewhere && is_password;
+        if known && !guessed && !misplaced && (withheld || !is_route(arg)) {
             settings.insert(arg, setting.clone());
         }
     }

@@ -99,3 +99,24 @@ fn probe_waits_for_a_host_and_then_logs_in() {
         );
     });
 }
+
+#[test]
+fn a_default_is_not_tried_in_place_of_a_value_that_went_with_the_plan() {
+    sealed(|lab| {
+        let web = lab.host("web");
+        let sshd = web.sshd().start();
+        let host_key = format!("{:?}", web.host_key().public());
+        let arguments =
+            [("user", "var.user"), ("private_key", "null"), ("password", "var.password"), ("host_key", &host_key)];
+        let variables = "variable \"user\" { default = \"admin\" }\nvariable \"password\" { default = \"guess\" }\n";
+        let project = lab.project("site", &(provisioned("web", &web.ip, &arguments) + variables));
+        let password = format!("-var=password={}", lab.password);
+        project.terraform(&["plan", "-out=plan", "-var=user=deploy", &password]).run().success();
+        project.applywatch(&["apply", "plan"]).run().success();
+        std::fs::remove_file(project.dir.join("plan")).unwrap();
+
+        reprobe(&project).success().says("password is not known");
+        wait_until("the goodbye", || count(&sshd, "probe finished") > 0);
+        assert_eq!((count(&sshd, "Failed password"), count(&sshd, "admin")), (0, 0), "{}", sshd.stderr());
+    });
+}
