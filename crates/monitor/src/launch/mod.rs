@@ -41,7 +41,7 @@ pub async fn launch(mut args: Vec<String>, fail_fast: bool, console: Arc<dyn Con
     let project = Project::open(call.clone(), call.plan_file().as_deref());
     let mut supervisor = Supervisor::begin(&id, project.info(Mode::Ran), &outlet, fail_fast)?;
     let status = run(&mut supervisor, project, args).await;
-    supervisor.finish(*status.as_ref().unwrap_or(&1)).await;
+    Box::pin(supervisor.finish(*status.as_ref().unwrap_or(&1))).await;
     status
 }
 
