@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{anyhow, bail};
 use applywatch_history::{History, Query, home};
 use applywatch_model::{RunStatus, Verdict};
-use applywatch_monitor::{self as monitor, Watch, platform};
+use applywatch_monitor::{self as monitor, Watch};
 use applywatch_report::{CHECK_ID, Format, render};
 use clap::CommandFactory;
 use tokio::task::JoinHandle;
@@ -128,7 +128,7 @@ async fn check(
 }
 
 async fn open(run: Option<String>) -> anyhow::Result<()> {
-    if !platform::has_display() {
+    if !applywatch_platform::has_display() {
         bail!("there is no display to open the window on; `applywatch report` shows a run here");
     }
     let id = match run {
@@ -138,7 +138,7 @@ async fn open(run: Option<String>) -> anyhow::Result<()> {
     let name = format!("applywatch-desktop{}", std::env::consts::EXE_SUFFIX);
     let beside = std::env::current_exe().map(|own| own.with_file_name(&name)).ok().filter(|path| path.is_file());
     let mut window = std::process::Command::new(beside.unwrap_or_else(|| PathBuf::from(&name)));
-    platform::detach(window.args(id).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+    applywatch_platform::detach(window.args(id).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
     window
         .spawn()
         .map(drop)

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use applywatch_monitor::{environment, find_terraform, launch, platform};
+use applywatch_monitor::{environment, find_terraform, launch};
 use applywatch_terraform::invocation::Invocation;
 use clap::CommandFactory;
 
@@ -59,7 +59,7 @@ pub fn with_double_dashes(args: Vec<OsString>) -> Vec<OsString> {
 
 pub fn hand_over(args: &[OsString]) -> anyhow::Result<i32> {
     let program = find_terraform(&environment())?;
-    platform::hand_over(Command::new(&program).args(args))
+    applywatch_platform::hand_over(Command::new(&program).args(args))
         .map_err(|error| anyhow!("cannot start {}: {error}", program.display()))
 }
 

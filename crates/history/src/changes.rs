@@ -12,7 +12,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 use crate::Error;
-use crate::folder::{Folder, private_file};
+use crate::folder::Folder;
 
 fn bell(folder: &Folder) -> PathBuf {
     folder.path().join("history.changed")
@@ -20,7 +20,7 @@ fn bell(folder: &Folder) -> PathBuf {
 
 /// A failure is not reported: the commit stands, and listeners see it with the next one.
 pub(crate) fn announce(folder: &Folder) {
-    private_file().open(bell(folder)).and_then(|mut file| file.write_all(b"\n")).ok();
+    applywatch_platform::private_file().open(bell(folder)).and_then(|mut file| file.write_all(b"\n")).ok();
 }
 
 /// When any process last committed.
@@ -36,7 +36,7 @@ pub struct Changes {
 impl Changes {
     pub(crate) fn listen(folder: &Folder) -> Result<Self, Error> {
         let path = bell(folder);
-        private_file().open(&path).map_err(Error::file("open", &path))?;
+        applywatch_platform::private_file().open(&path).map_err(Error::file("open", &path))?;
         let rung = Arc::new(Notify::new());
         let waker = Arc::clone(&rung);
         let on_event = move |event: notify::Result<notify::Event>| {

@@ -1,9 +1,11 @@
 //! The data folder: where it is, and the files that history keeps in it.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use applywatch_platform::{private_file, private_folder};
 
 use crate::Error;
 
@@ -25,23 +27,11 @@ fn absolute(path: &Path) -> Result<PathBuf, Error> {
     std::path::absolute(path).map_err(Error::file("find", path))
 }
 
-/// Options for writing a file that, if they create it, only its owner can read.
-pub(crate) fn private_file() -> fs::OpenOptions {
-    let mut options = File::options();
-    options.write(true).create(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-}
-
 pub(crate) struct Folder(PathBuf);
 
 impl Folder {
     pub fn create(path: &Path) -> Result<Self, Error> {
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(path).map_err(Error::file("create the data folder", path))?;
+        private_folder(path).map_err(Error::file("create the data folder", path))?;
         absolute(path).map(Self)
     }
 

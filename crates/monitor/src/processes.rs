@@ -4,12 +4,12 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use applywatch_model::Millis;
+use applywatch_platform::Unanswered;
 use netstat2::{AddressFamilyFlags, ProtocolFlags, ProtocolSocketInfo, TcpState};
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use crate::Env;
-use crate::platform::{self, Unanswered};
 
 /// Names one process for good: a pid alone gets reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,7 +83,7 @@ impl Process {
             children(core.pid()).filter_map(|child| Some((child.pid().as_u32(), Some(provider_name(child)?))));
         let owners: Vec<_> = providers.chain([(core.pid().as_u32(), None)]).collect();
 
-        let unanswered = platform::unanswered_requests(now);
+        let unanswered = applywatch_platform::unanswered_requests(now);
         let all = netstat2::get_sockets_info(AddressFamilyFlags::all(), ProtocolFlags::TCP).unwrap_or_default();
         let ours = all.into_iter().filter_map(|socket| {
             let (_, provider) = owners.iter().find(|(pid, _)| socket.associated_pids.contains(pid))?;

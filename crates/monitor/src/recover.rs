@@ -8,6 +8,7 @@ use applywatch_model::{Mode, Run, RunInfo};
 use applywatch_probe::now;
 use tokio::task::JoinSet;
 
+use crate::Error;
 use crate::console::Silent;
 use crate::engine::{Engine, TICK};
 use crate::error::io;
@@ -18,7 +19,6 @@ use crate::load::discard;
 use crate::processes::{self, Process};
 use crate::recorder::Store;
 use crate::spool::{Spool, SpooledRun};
-use crate::{Error, platform};
 
 /// A run whose Terraform is still going is brought up to date and, with `follow`, followed to its end.
 /// A spool that cannot be used now is left for the next time.
@@ -97,7 +97,7 @@ impl Recovery {
                 if !self.follow {
                     return engine.pause().await.map(|()| false);
                 }
-                (0..self.outlet.spool.take_interrupts()).for_each(|_| platform::interrupt(terraform.pid));
+                (0..self.outlet.spool.take_interrupts()).for_each(|_| applywatch_platform::interrupt(terraform.pid));
                 tokio::time::sleep(4 * TICK).await;
             }
             engine.take(feed.finish(engine.run().updated_at), now()).await;

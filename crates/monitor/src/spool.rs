@@ -10,9 +10,9 @@ use std::time::Duration;
 use applywatch_model::{Fingerprint, Millis, Mode, RunInfo};
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
 use crate::error::io;
 use crate::processes::Process;
-use crate::{Error, platform};
 
 const SPOOLS: &str = "spool";
 const PLANS: &str = "plans";
@@ -63,7 +63,7 @@ impl Spool {
     }
 
     fn at(dir: PathBuf) -> io::Result<Self> {
-        platform::private_folder(&dir)?;
+        applywatch_platform::private_folder(&dir)?;
         let owner = File::create_new(dir.join(OWNER))?;
         owner.lock()?;
         let manifest = Manifest { salt: uuid::Uuid::new_v4().to_string(), ..Manifest::default() };
@@ -189,5 +189,7 @@ pub fn interrupt(home: &Path, id: &str) -> Result<(), Error> {
 /// A private folder for a plan that awaits approval. An apply of a plan in it takes the plan over and deletes it.
 pub fn plan_folder(home: &Path) -> Result<tempfile::TempDir, Error> {
     let plans = home.join(PLANS);
-    platform::private_folder(&plans).and_then(|()| tempfile::tempdir_in(&plans)).map_err(io("create", &plans))
+    applywatch_platform::private_folder(&plans)
+        .and_then(|()| tempfile::tempdir_in(&plans))
+        .map_err(io("create", &plans))
 }

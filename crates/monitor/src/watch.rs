@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use applywatch_model::RunStatus;
+use applywatch_platform::Interrupts;
 use applywatch_probe::now;
 
 use crate::engine::TICK;
@@ -16,7 +17,6 @@ use crate::feed::Feed;
 use crate::follower::{Follower, Origin};
 use crate::journal::Outlet;
 use crate::load::refuse_mistaken;
-use crate::platform::{self, Interrupts};
 use crate::processes::Process;
 use crate::project::Call;
 use crate::tail::{Changes, modified_at};
@@ -46,7 +46,7 @@ pub async fn watch(request: &Watch, console: Arc<dyn Console>) -> Result<Vec<Run
     if request.file.is_none() && io::stdin().is_terminal() {
         return Err(Error::NothingPiped);
     }
-    platform::outlive_terminal();
+    applywatch_platform::outlive_terminal();
     let _interrupts = Interrupts::listen();
     let pipe = request.file.as_ref().map(|path| File::open(path).map_err(io("open", path))).transpose()?;
     let copy = pipe.as_ref().and_then(|pipe| pipe.try_clone().ok());
@@ -78,7 +78,7 @@ async fn follow_pipe(request: &Watch, pipe: Stdio, console: &Arc<dyn Console>) -
     let start = || {
         let (step, [out, _]) = outlet.spool.next_outputs()?;
         let mut command = Command::new(std::env::current_exe()?);
-        platform::detach(command.arg(DRAIN_COMMAND).stdin(pipe).stdout(out).stderr(Stdio::null()));
+        applywatch_platform::detach(command.arg(DRAIN_COMMAND).stdin(pipe).stdout(out).stderr(Stdio::null()));
         Ok((Feed::open(&outlet.spool.outputs(step)[0])?, tokio::process::Command::from(command).spawn()?))
     };
     let (mut feed, mut copier) =

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use applywatch_model::rules::{Agent, AgentKey};
 use applywatch_model::{Arg, Connection};
+use applywatch_platform::FIXED_AGENT;
 use interprocess::local_socket::tokio::Stream;
 use interprocess::local_socket::traits::tokio::Stream as _;
 use interprocess::local_socket::{GenericFilePath, ToFsName};
@@ -17,8 +18,6 @@ use tokio::time::timeout;
 
 use crate::{Environment, key};
 
-/// Where OpenSSH for Windows keeps its agent. Terraform also tries Pageant there, which we cannot see.
-const WINDOWS_PIPE: &str = r"\\.\pipe\openssh-ssh-agent";
 /// An agent that is slower than this is probably asking the user something.
 const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 const PUBLIC_KEY_LIMIT: u64 = 64 * 1024;
@@ -33,10 +32,9 @@ pub struct Keyring {
 impl Keyring {
     /// The error is the state of an agent that cannot be used.
     pub async fn open(connection: &Connection, environment: &Environment) -> Result<Self, Agent> {
-        let socket = if cfg!(windows) { Some(Path::new(WINDOWS_PIPE)) } else { environment.agent_socket.as_deref() };
-        let socket = socket.ok_or(Agent::Absent)?;
+        let socket = FIXED_AGENT.map(Path::new).or(environment.agent_socket.as_deref()).ok_or(Agent::Absent)?;
         let dead = |error: std::io::Error| match error.kind() {
-            std::io::ErrorKind::NotFound | std::io::ErrorKind::ConnectionRefused if !cfg!(windows) => {
+            std::io::ErrorKind::NotFound | std::io::ErrorKind::ConnectionRefused if FIXED_AGENT.is_none() => {
                 Agent::Dead { socket: socket.display().to_string(), error: error.to_string() }
             }
             _ => Agent::Unknown,

@@ -11,7 +11,6 @@ use super::Engine;
 use super::probing::{Aim, Probe};
 use super::visit::{Id, Owner, Progress, Visit};
 use crate::journal::Journal;
-use crate::platform;
 use crate::processes::{Process, Socket};
 use crate::project::{Forecast, Knowledge, Project};
 
@@ -125,7 +124,7 @@ impl Engine {
             probing: false,
             jobs: JoinSet::new(),
             probes: JoinSet::new(),
-            most_probes: (platform::descriptor_limit() / 2).min(2048),
+            most_probes: (applywatch_platform::descriptor_limit() / 2).min(2048),
             sockets: Pace::default(),
             sockets_read_at: 0,
             forecast: Pace::default(),

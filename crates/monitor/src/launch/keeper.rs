@@ -4,11 +4,11 @@
 use std::cell::Cell;
 use std::io;
 
+use applywatch_platform::{Interrupts, Reach};
 use tokio::process::Child;
 
 use super::logging::Logging;
 use crate::engine::TICK;
-use crate::platform::{self, Interrupts, Reach};
 use crate::spool::Spool;
 
 /// What the keeper and the engine tell each other.
@@ -31,7 +31,7 @@ pub async fn keep(
     loop {
         let to_send = tokio::select! {
             biased;
-            status = child.wait() => return status.map(platform::exit_code),
+            status = child.wait() => return status.map(applywatch_platform::exit_code),
             () = interrupts.arrival() => {
                 let reached = interrupts.reach().await == Reach::Everyone;
                 stops.sent.update(|sent| sent + usize::from(reached));
@@ -43,7 +43,7 @@ pub async fn keep(
         // Until it has been waited for, the pid is still Terraform's.
         for pid in (0..to_send).filter_map(|_| child.id()) {
             stops.sent.update(|sent| sent + 1);
-            platform::interrupt(pid);
+            applywatch_platform::interrupt(pid);
         }
     }
 }

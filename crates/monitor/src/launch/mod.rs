@@ -17,7 +17,7 @@ use self::supervisor::{Step, Supervisor};
 use crate::error::io;
 use crate::journal::Outlet;
 use crate::project::{Call, Project};
-use crate::{Console, Env, Error, Voice, find_terraform, platform};
+use crate::{Console, Env, Error, Voice, find_terraform};
 
 /// Returns Terraform's exit status. With `fail_fast`, a certain finding sends it one interrupt.
 pub async fn launch(mut args: Vec<String>, fail_fast: bool, console: Arc<dyn Console>) -> Result<i32, Error> {
@@ -28,7 +28,7 @@ pub async fn launch(mut args: Vec<String>, fail_fast: bool, console: Arc<dyn Con
 
     let Ok(outlet) = Outlet::or_unrecorded(&id, &console) else {
         console.warn("there is nowhere to write Terraform's output, so this run is not watched");
-        return platform::hand_over(std::process::Command::new(&call.program).args(&args))
+        return applywatch_platform::hand_over(std::process::Command::new(&call.program).args(&args))
             .map_err(io("start", &call.program));
     };
     let taken = call.plan_file().and_then(|plan| outlet.spool.take_plan(&applywatch_history::home().ok()?, &plan));

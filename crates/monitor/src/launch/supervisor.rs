@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use applywatch_model::{Kind, RunInfo};
+use applywatch_platform::Interrupts;
 use applywatch_probe::now;
 use futures_util::FutureExt;
 use tokio::sync::watch;
@@ -18,7 +19,6 @@ use crate::engine::{Engine, TICK};
 use crate::error::io;
 use crate::feed::StepFeed;
 use crate::journal::Outlet;
-use crate::platform::{self, Interrupts};
 use crate::processes::Process;
 use crate::project::{Call, Project};
 use crate::spool::Spool;
@@ -55,7 +55,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn begin(id: &str, info: RunInfo, outlet: &Outlet, fail_fast: bool) -> Result<Self, Error> {
-        platform::outlive_terminal();
+        applywatch_platform::outlive_terminal();
         let interrupts = Interrupts::listen()
             .inspect_err(|_| outlet.spool.remove())
             .map_err(io("listen for", "interrupts".as_ref()))?;

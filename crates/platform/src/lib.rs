@@ -8,21 +8,30 @@ mod unix;
 mod windows;
 
 #[cfg(target_os = "linux")]
-pub use linux::avoid_emulated_gpu;
-#[cfg(target_os = "linux")]
-pub(crate) use linux::unanswered_requests;
+pub use linux::{avoid_emulated_gpu, unanswered_requests};
 #[cfg(unix)]
 use unix as system;
 #[cfg(windows)]
 use windows as system;
 
-pub(crate) use system::{Interrupts, descriptor_limit, exit_code, interrupt, outlive_terminal, private_folder};
-pub use system::{detach, hand_over, has_display, login_environment};
+pub use system::{
+    FIXED_AGENT, Interrupts, descriptor_limit, detach, exit_code, hand_over, has_display, interrupt, login_environment,
+    outlive_terminal, private_file, private_folder,
+};
+
+/// Environment variables by name.
+pub type Env = std::collections::BTreeMap<String, String>;
+
+/// This process's environment. Terraform inherits the real one, so a variable that is not text can be left out.
+pub fn environment() -> Env {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}
 
 /// Whom a signal reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
-    #[cfg_attr(windows, expect(dead_code, reason = "console events reach every process"))]
+pub enum Reach {
     OnlyUs,
     /// Our children have it too, as with Ctrl-C in a terminal.
     Everyone,
@@ -30,7 +39,7 @@ pub(crate) enum Reach {
 
 /// A TCP connection on which the last thing that happened was our side's sending.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Unanswered {
+pub struct Unanswered {
     pub since: applywatch_model::Millis,
     /// The peer has sent something before, so the connection may merely be idle.
     pub heard_before: bool,
@@ -38,7 +47,7 @@ pub(crate) struct Unanswered {
 
 /// Only Linux tells this of another process's sockets.
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn unanswered_requests(_now: applywatch_model::Millis) -> std::collections::HashMap<u16, Unanswered> {
+pub fn unanswered_requests(_now: applywatch_model::Millis) -> std::collections::HashMap<u16, Unanswered> {
     std::collections::HashMap::new()
 }
 

@@ -1,7 +1,8 @@
 //! Signals, sessions and permissions on Linux and macOS.
 
+use std::fs::{DirBuilder, OpenOptions};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
@@ -13,9 +14,10 @@ use nix::unistd::{Pid, setsid};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
 
-use super::Reach;
-use crate::Env;
+use super::{Env, Reach};
 
+/// `SSH_AUTH_SOCK` names the agent.
+pub const FIXED_AGENT: Option<&str> = None;
 /// How long a signal to the whole process group may take to end the witness, on a loaded machine.
 const WITNESS_GRACE: Duration = Duration::from_millis(250);
 
@@ -24,7 +26,7 @@ const WITNESS_GRACE: Duration = Duration::from_millis(250);
 /// Terraform stays in our process group, so that it has the terminal as it would alone. A signal to the group then
 /// reaches it directly, and passing that on would make it the second, forced, interrupt. Nothing in a signal says
 /// whom else it went to, so an idle shell in the group serves as a witness: it dies only of a signal to everyone.
-pub(crate) struct Interrupts {
+pub struct Interrupts {
     interrupt: tokio::signal::unix::Signal,
     terminate: tokio::signal::unix::Signal,
     witness: tokio::process::Child,
@@ -69,27 +71,33 @@ impl Interrupts {
 
 /// Makes this process and its future children outlive their terminal, whose closing would kill Terraform with
 /// its state unwritten.
-pub(crate) fn outlive_terminal() {
+pub fn outlive_terminal() {
     #[expect(unsafe_code, reason = "ignoring a signal installs no handler")]
     let _ = unsafe { signal::signal(Signal::SIGHUP, SigHandler::SigIgn) };
 }
 
 /// Asks Terraform to stop, as one Ctrl-C does.
-pub(crate) fn interrupt(pid: u32) {
+pub fn interrupt(pid: u32) {
     // A process that has just ended needs no interrupt.
     let _ = signal::kill(Pid::from_raw(pid.cast_signed()), Signal::SIGINT);
 }
 
 /// The status as a shell reports it.
-pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }
 
-pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+/// Creates the folder and its missing parents, for their owner alone.
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-pub(crate) fn descriptor_limit() -> usize {
+/// Options for writing a file that, if they create it, only its owner can read.
+pub fn private_file() -> OpenOptions {
+    OpenOptions::new().write(true).create(true).mode(0o600).clone()
+}
+
+pub fn descriptor_limit() -> usize {
     getrlimit(Resource::RLIMIT_NOFILE).map_or(256, |(soft, _)| usize::try_from(soft).unwrap_or(usize::MAX))
 }
 
@@ -116,7 +124,7 @@ pub fn has_display() -> bool {
 pub async fn login_environment() -> Env {
     /// Parts the variables from whatever the start-up files print.
     const MARK: &str = "applywatch-environment";
-    let mut env = crate::environment();
+    let mut env = super::environment();
     let mut shell = Command::new(env.get("SHELL").map_or("/bin/sh", String::as_str));
     shell.args(["-l", "-i", "-c", &format!("printf {MARK}; /usr/bin/env -0")]).stdin(Stdio::null());
     detach(&mut shell);

@@ -31,7 +31,7 @@ pub fn avoid_emulated_gpu() {
 }
 
 /// By local port, from when each connection last sent and received.
-pub(crate) fn unanswered_requests(now: Millis) -> HashMap<u16, Unanswered> {
+pub fn unanswered_requests(now: Millis) -> HashMap<u16, Unanswered> {
     let families = [(AF_INET, SocketId::new_v4()), (AF_INET6, SocketId::new_v6())];
     let sockets = families.into_iter().filter_map(|(family, any)| established(family, any)).flatten();
     sockets.filter_map(|socket| Some((socket.header.socket_id.source_port, unanswered(&socket, now)?))).collect()

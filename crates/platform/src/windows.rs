@@ -1,5 +1,6 @@
 //! Console events and process creation on Windows.
 
+use std::fs::OpenOptions;
 use std::io;
 use std::os::windows::process::CommandExt;
 use std::path::Path;
@@ -8,13 +9,14 @@ use std::process::{Command, ExitStatus};
 use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent};
 
-use super::Reach;
-use crate::Env;
+use super::{Env, Reach};
 
+/// Where OpenSSH for Windows keeps its agent. Terraform also tries Pageant, which we cannot see.
+pub const FIXED_AGENT: Option<&str> = Some(r"\\.\pipe\openssh-ssh-agent");
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
 /// Ctrl-C and Ctrl-Break, which reach every process on the console.
-pub(crate) struct Interrupts(CtrlC, CtrlBreak);
+pub struct Interrupts(CtrlC, CtrlBreak);
 
 impl Interrupts {
     pub fn listen() -> io::Result<Self> {
@@ -29,33 +31,37 @@ impl Interrupts {
         }
     }
 
-    #[expect(clippy::unused_self, reason = "the same signature as on Unix")]
     pub fn reach(&mut self) -> impl Future<Output = Reach> {
         std::future::ready(Reach::Everyone)
     }
 }
 
 /// Windows ends every process of a closed console, and offers no way out.
-pub(crate) fn outlive_terminal() {}
+pub fn outlive_terminal() {}
 
 /// Asks Terraform to stop. It shares our console, and an event cannot be sent to one process of a group.
-pub(crate) fn interrupt(_pid: u32) {
+pub fn interrupt(_pid: u32) {
     #[expect(unsafe_code, reason = "the call takes no pointers")]
     unsafe {
         GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, 0);
     }
 }
 
-pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)
 }
 
 /// The user's data and temporary folders are private already, and a new folder inherits that.
-pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
+pub fn private_folder(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)
 }
 
-pub(crate) fn descriptor_limit() -> usize {
+/// A new file inherits its folder's permissions.
+pub fn private_file() -> OpenOptions {
+    OpenOptions::new().write(true).create(true).clone()
+}
+
+pub fn descriptor_limit() -> usize {
     usize::MAX
 }
 
@@ -77,5 +83,5 @@ pub fn has_display() -> bool {
 
 /// Windows gives every program the user's environment.
 pub fn login_environment() -> impl Future<Output = Env> {
-    std::future::ready(crate::environment())
+    std::future::ready(super::environment())
 }
