@@ -1,5 +1,7 @@
 //! Connections to the database, and what happens to them when it fails.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -24,6 +26,20 @@ struct Link {
     pool: SqlitePool,
     /// See [`Folder::next_aside`].
     aside: PathBuf,
+}
+
+impl Link {
+    /// Whether the error comes of damage. SQLite calls a database read-only both when its file is,
+    /// and when the write version, byte 18 of its header, is over 2.
+    fn is_damaged(&self, error: &Error) -> bool {
+        // Closing the file drops this process's locks on it, so it is opened only when we cannot write anyway.
+        let bad_write_version = || {
+            let mut header = [0; 19];
+            let file = File::open(self.pool.connect_options().get_filename());
+            file.and_then(|mut file| file.read_exact(&mut header)).is_ok() && header[18] > 2
+        };
+        error.is_damage() || error.is_read_only() && bad_write_version()
+    }
 }
 
 pub(crate) struct Database {
@@ -56,7 +72,7 @@ impl Database {
         let Err(error @ Error::Database(_)) = result else { return result };
         // When SQLite rolls back by itself, as on a full disk, sqlx goes on believing in the transaction.
         self.link.lock().await.take();
-        if error.is_damage() {
+        if link.is_damaged(&error) {
             let _lock = self.folder.lock().await?;
             self.abandon(&link).await?;
             return Err(Error::SetAside(link.aside));
@@ -72,7 +88,7 @@ impl Database {
         let _lock = self.folder.lock().await?;
         let mut link = self.connect()?;
         match prepare(&link.pool).await {
-            Err(error) if error.is_damage() => {
+            Err(error) if link.is_damaged(&error) => {
                 self.abandon(&link).await?;
                 link = self.connect()?;
                 prepare(&link.pool).await?;
@@ -114,8 +130,4 @@ async fn prepare(pool: &SqlitePool) -> Result<(), Error> {
 /// The stored form of one of our own values.
 pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("stored types have only strings as keys")
-}
-
-pub(crate) fn from_json<T: serde::de::DeserializeOwned>(stored: &str) -> Result<T, Error> {
-    serde_json::from_str(stored).map_err(|error| Error::Database(sqlx::Error::Decode(error.into())))
 }

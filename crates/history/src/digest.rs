@@ -5,6 +5,8 @@ use applywatch_report::timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::Error;
+
 /// One row of the list of runs. Its JSON form is stored, and is what `runs --json` prints.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(default)]
@@ -28,6 +30,19 @@ pub struct Listing {
     pub cause: Option<LeadingCause>,
     /// The summary of Terraform's first error.
     pub error: Option<String>,
+}
+
+impl Listing {
+    /// One that is damaged, or from a newer release, still shows that the run is there.
+    pub(crate) fn read(stored: &str, id: String, started_at: Millis) -> Self {
+        serde_json::from_str(stored).unwrap_or_else(|cause| Self {
+            id,
+            status: RunStatus::Unknown,
+            started_at: timestamp(started_at),
+            error: Some(Error::damaged_run(cause).to_string()),
+            ..Self::default()
+        })
+    }
 }
 
 /// The weightiest open finding.
@@ -58,6 +73,11 @@ pub struct ResourceOutcome {
 }
 
 impl ResourceOutcome {
+    /// None for one that is damaged, or from a newer release.
+    pub(crate) fn read(stored: &str) -> Option<Self> {
+        serde_json::from_str(stored).ok()
+    }
+
     fn of(resource: &Resource, run: &Run) -> Option<Self> {
         Some(Self {
             action: resource.action,

@@ -4,8 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 const SQLITE_BUSY: i32 = 5;
+const SQLITE_READONLY: i32 = 8;
 const SQLITE_CORRUPT: i32 = 11;
+const SQLITE_FULL: i32 = 13;
 const SQLITE_NOTADB: i32 = 26;
+/// No room for the index of the write-ahead log, without which nothing can be read either.
+const SQLITE_IOERR_SHMSIZE: i32 = 4874;
 
 /// Each message is whole: it includes its cause.
 #[derive(Debug, thiserror::Error)]
@@ -23,8 +27,10 @@ pub enum Error {
     NewerDatabase { path: PathBuf, found: usize, known: usize },
     #[error("the history database was damaged: it is kept as {}, and a new one takes its place", .0.display())]
     SetAside(PathBuf),
-    #[error("the stored run is damaged: {0}")]
+    #[error("the stored run is damaged, or from a newer applywatch: {0}")]
     DamagedRun(String),
+    #[error("the record of this run was replaced: open it again")]
+    Replaced,
     #[error("cannot listen for changes to history: {0}")]
     Listen(notify::Error),
     #[error("no run has been recorded yet")]
@@ -41,7 +47,14 @@ pub enum Error {
     BadExport { path: PathBuf, reason: String },
 }
 
+fn extended_code(error: &sqlx::Error) -> Option<i32> {
+    error.as_database_error()?.code()?.parse().ok()
+}
+
 fn reason(error: &sqlx::Error) -> String {
+    if matches!(extended_code(error), Some(SQLITE_FULL | SQLITE_IOERR_SHMSIZE)) {
+        return "the disk is full: free some space on it, since even forgetting a run needs room for a moment".into();
+    }
     error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned())
 }
 
@@ -62,16 +75,23 @@ impl Error {
 
     fn sqlite_code(&self) -> Option<i32> {
         let Self::Database(error) = self else { return None };
-        Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
+        Some(extended_code(error)? & 0xff)
     }
 
     pub(crate) fn is_busy(&self) -> bool {
         self.sqlite_code() == Some(SQLITE_BUSY)
     }
 
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.sqlite_code() == Some(SQLITE_READONLY)
+    }
+
     /// Whether the database as a whole cannot be trusted.
     pub(crate) fn is_damage(&self) -> bool {
+        let Self::Database(error) = self else { return false };
         matches!(self.sqlite_code(), Some(SQLITE_CORRUPT | SQLITE_NOTADB))
-            || matches!(self, Self::Database(sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. }))
+            || matches!(error, sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. })
+            // A bad schema format in the header has no code of its own.
+            || reason(error) == "unsupported file format"
     }
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::database::{Lease, from_json, to_json};
+use crate::database::{Lease, to_json};
 use crate::trend::median;
 use crate::{Error, History, ResourceOutcome};
 
@@ -47,11 +47,10 @@ impl History {
             for peer in peers {
                 let rows: Vec<(String, String)> =
                     sqlx::query_as(outcomes).bind(&addresses).bind(peer).fetch_all(&mut *db).await?;
-                let mut spans = Vec::new();
-                for (address, outcome) in rows {
-                    let before = from_json(&outcome)?;
-                    spans.extend(left.get(address.as_str()).and_then(|resource| still_ahead(resource, &before, now)));
-                }
+                let ahead = |(address, stored): &(String, String)| {
+                    still_ahead(left.get(address.as_str())?, &ResourceOutcome::read(stored)?, now)
+                };
+                let spans: Vec<_> = rows.iter().filter_map(ahead).collect();
                 if spans.len() * 2 >= left.len() {
                     times.push(covered(spans));
                 }

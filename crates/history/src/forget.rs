@@ -19,11 +19,14 @@ impl History {
     /// Overwrites the run's data and returns its space to the file system.
     pub async fn forget(&self, id: &str) -> Result<(), Error> {
         let forget = |mut db: Lease| async move {
+            // On a full disk, what the log takes up may be all the room there is, so each step starts with it empty.
+            empty_log(&mut db, Duration::ZERO).await;
             let mut tx = write(&mut db).await?;
             let key = crate::id::key(&mut tx, id).await?;
             delete(&mut tx, key).await?;
             tx.commit().await?;
             announce(&self.database.folder);
+            empty_log(&mut db, Duration::ZERO).await;
             // If this fails, later runs reuse the space.
             db.execute(COMPACT).await.ok();
             empty_log(&mut db, LOG_PATIENCE).await;

@@ -13,8 +13,12 @@ const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_runs.sql")];
 /// The caller holds the folder's lock. A database that is up to date is only read.
 pub(crate) async fn migrate(db: &mut SqliteConnection, path: &Path) -> Result<(), Error> {
     // As a query, it also makes SQLite read the schema, so that damage there is found now.
-    let version: i64 = sqlx::query_scalar("SELECT user_version FROM pragma_user_version").fetch_one(&mut *db).await?;
-    let (found, known) = (usize::try_from(version).unwrap_or(usize::MAX), MIGRATIONS.len());
+    let sql = "SELECT user_version, EXISTS (SELECT 1 FROM sqlite_schema) FROM pragma_user_version";
+    let (version, has_tables): (i64, bool) = sqlx::query_as(sql).fetch_one(&mut *db).await?;
+    // No release has hundreds of migrations, or makes tables without counting one, so anything else is damage.
+    let found = u8::try_from(version).ok().filter(|&found| found > 0 || !has_tables);
+    let found = found.ok_or_else(|| sqlx::Error::Decode("its schema version is impossible".into()))?;
+    let (found, known) = (usize::from(found), MIGRATIONS.len());
     if found > known {
         return Err(Error::NewerDatabase { path: path.to_owned(), found, known });
     }

@@ -122,6 +122,11 @@ impl History {
     ) -> Result<Cursor, Error> {
         let read = |mut db: Lease| async move {
             let key = crate::id::key(&mut db, id).await?;
+            // An import stores a run anew, and reading on from the old place would give every event again.
+            let sql = "SELECT ?1 = 0 OR EXISTS (SELECT 1 FROM batches WHERE seq = ?1 AND run = ?2)";
+            if !sqlx::query_scalar::<_, bool>(sql).bind(from.0).bind(key).fetch_one(&mut *db).await? {
+                return Err(Error::Replaced);
+            }
             scan(&mut db, key, from, parts, visit).await
         };
         self.database.with(read).await

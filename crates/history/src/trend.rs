@@ -5,7 +5,7 @@ use applywatch_model::{Millis, ResourceStatus};
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::database::{Lease, from_json};
+use crate::database::Lease;
 use crate::{Error, History, ResourceOutcome};
 
 /// Older runs say little about today's images and networks.
@@ -62,8 +62,8 @@ impl History {
             let key = crate::id::key(&mut db, id).await?;
             let rows: Vec<(String, String)> =
                 sqlx::query_as(sql).bind(address).bind(key).bind(TREND_RUNS).fetch_all(&mut *db).await?;
-            let points = rows.into_iter().rev().map(|(run, it)| Ok(TrendPoint { run, outcome: from_json(&it)? }));
-            points.collect::<Result<_, Error>>().map(Trend::of)
+            let point = |(run, stored): (_, String)| Some(TrendPoint { run, outcome: ResourceOutcome::read(&stored)? });
+            Ok(Trend::of(rows.into_iter().rev().filter_map(point).collect()))
         };
         self.database.with(read).await
     }

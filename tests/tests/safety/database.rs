@@ -51,9 +51,27 @@ fn a_damaged_database_is_set_aside_untouched() {
     });
 }
 
+#[test]
+fn a_database_that_is_only_read_only_is_not_set_aside() {
+    sealed(|lab| {
+        let project = lab.project("site", COUNTING);
+        project.applywatch(APPLY).run().success();
+        for (part, complaint) in [("history.db", "readonly database"), (".", "Read-only file system")] {
+            let path = format!(r#""$APPLYWATCH_HOME/{part}""#);
+            project.shell(&format!("mount --bind -o ro {path} {path}")).run().success();
+            project.applywatch(&["forget", "last"]).run().complains(complaint);
+            project.shell(&format!("umount {path}")).run().success();
+            assert_recorded(&project);
+        }
+    });
+}
+
 /// Gives the project's history a small disk of its own, and returns the script that fills it.
 fn small_disk(project: &Project) -> &'static str {
-    project.shell(r#"mkdir -p "$APPLYWATCH_HOME"; mount -t tmpfs -o size=4m small "$APPLYWATCH_HOME""#).run().success();
+    project
+        .shell(r#"mkdir -p "$APPLYWATCH_HOME"; mount -t tmpfs -o size=16m small "$APPLYWATCH_HOME""#)
+        .run()
+        .success();
     r#"cat /dev/zero > "$APPLYWATCH_HOME/ballast""#
 }
 
@@ -64,6 +82,48 @@ fn a_disk_that_is_already_full_does_not_stop_the_apply() {
         project.shell(small_disk(&project)).run().complains("No space left");
         project.applywatch(APPLY).run().success().says("1 added");
         assert_applied(&project);
+    });
+}
+
+#[test]
+fn forgetting_on_a_full_disk_uses_the_logs_room_or_says_what_to_do() {
+    sealed(|lab| {
+        let project = lab.project("site", COUNTING);
+        let fill = small_disk(&project);
+        project.applywatch(APPLY).run().success();
+        // A connection that is left open keeps the write-ahead log, and one that is closed removes it.
+        let python = |script: &str| {
+            let script = format!("import os, sqlite3, sys\ndatabase = sqlite3.connect(sys.argv[1])\n{script}");
+            lab.command(Tool::Python.path()).args(["-c", &script]).arg(project.home.join("history.db")).run().success();
+        };
+        python("database.execute('SELECT * FROM runs').fetchall(); database.close()");
+        project.shell(fill).run().complains("No space left");
+        project.applywatch(&["forget", "last"]).run().complains("the disk is full: free some space");
+        fs::remove_file(project.home.join("ballast")).unwrap();
+        assert_recorded(&project);
+
+        python("database.executescript('UPDATE runs SET recorded = recorded + 1;' * 100); os._exit(0)");
+        project.shell(fill).run().complains("No space left");
+        project.applywatch(&["forget", "last"]).run().success();
+        assert!(project.runs().is_empty());
+    });
+}
+
+#[test]
+fn forgetting_with_barely_enough_room_still_returns_the_space() {
+    sealed(|lab| {
+        let project = lab.project("site", COUNTING);
+        let fill = small_disk(&project);
+        // A run that does not fit in SQLite's page cache.
+        let log = "echo 'terraform_data.a: Creating...' > log
+                   head -c 3000000 /dev/urandom | base64 | sed 's/^/terraform_data.a (local-exec): /' >> log";
+        project.shell(log).run().success();
+        project.applywatch(&["load", "log"]).run().success();
+        project.shell(fill).run().complains("No space left");
+        while !project.applywatch(&["forget", "last"]).run().status.success() {
+            project.shell(r#"cd "$APPLYWATCH_HOME"; test -s ballast && truncate -s -256K ballast"#).run().success();
+        }
+        assert!(fs::metadata(project.home.join("history.db")).unwrap().len() < 200_000);
     });
 }
 

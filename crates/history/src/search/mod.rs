@@ -7,13 +7,14 @@ mod facets;
 mod output;
 mod query;
 
+use applywatch_model::Millis;
 use sqlx::{Connection, QueryBuilder, Sqlite};
 
 pub(crate) use facets::Facets;
 pub(crate) use output::index_output;
 pub use query::Query;
 
-use crate::database::{Lease, from_json, to_json};
+use crate::database::{Lease, to_json};
 use crate::{Error, History, Listing};
 use facets::Facet;
 
@@ -31,14 +32,14 @@ impl History {
             let mut found = Vec::new();
             // Nearly always the first page is enough, and SQLite stops looking when it is full.
             for (skip, take) in [(0, wanted), (wanted, usize::MAX)] {
-                let rows: Vec<(i64, String, i64)> =
+                let rows: Vec<(i64, String, Millis, String, i64)> =
                     select(query, skip, take).build_query_as().persistent(false).fetch_all(&mut *tx).await?;
                 let exhausted = rows.len() < take;
-                for (key, listing, doubts) in rows {
+                for (key, id, started_at, listing, doubts) in rows {
                     let doubted = query.words.iter().enumerate().filter(|(bit, _)| doubts >> bit & 1 == 1);
                     let doubted = doubted.map(|(_, word)| word.as_str()).collect();
                     if found.len() < wanted && output::holds(&mut tx, key, doubted).await? {
-                        found.push(listing);
+                        found.push((listing, id, started_at));
                     }
                 }
                 if exhausted || found.len() == wanted {
@@ -46,15 +47,16 @@ impl History {
                 }
             }
             tx.commit().await?;
-            found.iter().skip(query.offset).map(|listing| from_json(listing)).collect()
+            let page = found.into_iter().skip(query.offset);
+            Ok(page.map(|(listing, id, started_at)| Listing::read(&listing, id, started_at)).collect())
         };
         self.database.with(list).await
     }
 }
 
-/// Each run that may match: its key, its listing, and a bit for each word that only its output can confirm.
+/// Each run that may match: its key, id, start and listing, and a bit for each word that only its output can confirm.
 fn select(query: &Query, skip: usize, take: usize) -> Sql {
-    let mut sql = Sql::new("SELECT key, listing, 0");
+    let mut sql = Sql::new("SELECT key, id, started_at, listing, 0");
     for (bit, word) in query.words.iter().enumerate() {
         let settled_by_index = if word.contains(' ') { "0" } else { "indexed" };
         sql.push(format_args!(" + CASE WHEN {settled_by_index} OR "));

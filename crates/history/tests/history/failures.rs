@@ -7,7 +7,7 @@ use applywatch_history::{Error, History, Query};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{Connection, Executor, SqliteConnection};
 
-use crate::scenario::{NOON, found, fresh, ordinary, replayed};
+use crate::scenario::{NOON, WEB, found, fresh, ordinary, replayed};
 
 async fn other_program(home: &Path, sql: &'static str) -> SqliteConnection {
     let options = SqliteConnectOptions::new().filename(home.join("history.db"));
@@ -27,6 +27,28 @@ async fn each_damaged_database_is_kept_under_a_name_of_its_own() {
     assert_eq!(fs::read_to_string(home.path().join("history.damaged-1.db")).unwrap(), "an earlier one");
     ordinary("prod", NOON, "").end(0).record(&history, "run").await;
     assert_eq!(found(&history, "prod").await, "run");
+}
+
+#[tokio::test]
+async fn no_damaged_byte_of_the_header_leaves_history_unusable() {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/stored/v1");
+    let good = fs::read(stored.join("history.db")).unwrap();
+    let mut unusable = Vec::new();
+    // A greater last byte of `user_version` is what a newer release writes.
+    for (at, byte) in (0..100).flat_map(|at| [(at, !good[at]), (at, 0)]).filter(|&(at, byte)| at != 63 || byte == 0) {
+        let (home, mut bytes) = (tempfile::tempdir().unwrap(), good.clone());
+        bytes[at] = byte;
+        fs::write(home.path().join("history.db"), &bytes).unwrap();
+        let load = async || History::open(home.path()).await?.import(&stored.join("run.applywatch")).await;
+        let loaded = match load().await {
+            Err(Error::SetAside(_)) => load().await,
+            first => first,
+        };
+        unusable.extend(loaded.err().map(|error| format!("byte {at} = {byte}: {error}")));
+        let kept = fs::read(home.path().join("history.damaged-1.db")).ok();
+        assert!(kept.is_none_or(|kept| kept == bytes), "byte {at} = {byte}: it was written to");
+    }
+    assert!(unusable.is_empty(), "{unusable:#?}");
 }
 
 #[tokio::test]
@@ -58,6 +80,19 @@ async fn one_damaged_run_spoils_no_other() {
     assert!(matches!(history.run("bad").await, Err(Error::DamagedRun(_))));
     assert_eq!(found(&history, "hello").await, "good");
     history.forget("bad").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_summary_that_only_a_newer_release_can_read_spoils_no_other_run() {
+    let (home, history) = fresh().await;
+    ordinary("prod", NOON, "").end(0).record(&history, "newer").await;
+    let newer = "UPDATE runs SET listing = json_set(listing, '$.mode', 'yet_to_come');
+                 UPDATE outcomes SET outcome = json_set(outcome, '$.code', 'yet_to_come')";
+    other_program(home.path(), newer).await;
+    ordinary("prod", NOON + 1, "").end(0).record(&history, "good").await;
+    assert_eq!(found(&history, "").await, "good newer");
+    assert_eq!(history.trend("good", WEB).await.unwrap().points.len(), 1);
+    assert_eq!(history.set_aside(), None);
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use applywatch_history::is_export;
+use applywatch_history::{Cursor, is_export};
 use applywatch_model::{Code, RunStatus};
 
 use crate::scenario::{NOON, WEB, found, fresh, noisy, ordinary, replayed};
@@ -46,6 +46,18 @@ async fn the_fuller_record_of_a_run_wins() {
         there.import(file).await.unwrap();
         assert_eq!(there.run("run").await.unwrap().status, status);
     }
+}
+
+#[tokio::test]
+async fn a_reader_is_not_given_a_run_twice_when_it_is_loaded_again() {
+    let (folder, history) = fresh().await;
+    let (file, mut cursor) = (folder.path().join("export"), Cursor::default());
+    ordinary("prod", NOON, "").end(0).record(&history, "run").await;
+    history.export("run", &file).await.unwrap();
+    history.events_after("run", &mut cursor).await.unwrap();
+    history.import(&file).await.unwrap();
+    let error = history.events_after("run", &mut cursor).await.unwrap_err().to_string();
+    assert!(error.contains("open it again"), "{error}");
 }
 
 #[tokio::test]
