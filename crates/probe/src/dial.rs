@@ -14,7 +14,7 @@ use crate::ladder::{Ladder, Rung, SILENCE, Wire, failed, silent, stopped, wire};
 
 /// Long enough for a resolver to give up on its first server and ask the second.
 const LOOKUP_LIMIT: Duration = Duration::from_secs(8);
-/// The head start that Go gives one address before it tries the next.
+/// The head start that each address gets over the next. Go gives as much to one address family over the other.
 const HEAD_START: Duration = Duration::from_millis(300);
 const MOST_ADDRESSES: usize = 8;
 

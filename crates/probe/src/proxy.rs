@@ -1,5 +1,7 @@
 //! A tunnel through an HTTP or SOCKS5 proxy.
 
+use std::net::Ipv6Addr;
+
 use applywatch_model::{Arg, Endpoint, Fault, Hop, Lookup, Outcome, Stage};
 use tokio::time::timeout;
 use tokio_socks::Error;
@@ -19,6 +21,10 @@ pub async fn tunnel(ladder: &mut Ladder<'_>, beyond: Hop) -> Rung<Wire> {
         }
         Lookup::Unknown => return Err(stopped("proxy_scheme is not known")),
     };
+    if !socks && get(Arg::ProxyHost).known().is_some_and(|host| host.parse::<Ipv6Addr>().is_ok()) {
+        let message = "proxy_host is an IPv6 address, which Terraform dials only if it is written in brackets";
+        return Err(failed(Hop::Proxy, Stage::Address, Fault::Other, message));
+    }
     let credentials = [Arg::ProxyUserName, Arg::ProxyUserPassword].map(get);
     let withheld = if credentials.contains(&Lookup::Unknown) {
         Some("the proxy wants credentials, which are not known")

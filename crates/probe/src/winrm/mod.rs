@@ -65,6 +65,9 @@ fn basic_login<'a>(ladder: &Ladder<'a>, trusted: bool) -> Result<(&'a str, Strin
     }
     match connection.user(Arg::User).filter(|_| ![password, connection.get(Arg::UseNtlm)].contains(&Lookup::Unknown)) {
         None => Err("the credentials are not known, so login was not tried"),
+        Some(_) if connection.protocol() == Protocol::WinrmHttp && !connection.is_certain(Arg::Https) => {
+            Err("the password was not sent in the clear: https is not known")
+        }
         Some(_) if !trusted => Err("the password was not sent: nothing shows that this is the host that the run saw"),
         Some(user) => Ok((user, http::basic(user, password.known().unwrap_or_default()))),
     }
