@@ -66,8 +66,8 @@ pub fn compare(a: &Run, b: &Run) -> Comparison {
                 changes.push(ResourceChange {
                     address: address.clone(),
                     kind,
-                    a: before.map(side),
-                    b: after.map(side),
+                    a: before.map(|it| side(it, a)),
+                    b: after.map(|it| side(it, b)),
                 });
             }
             None => unchanged += 1,
@@ -104,12 +104,12 @@ fn duration(resource: &Resource) -> Option<Millis> {
     Some(resource.ended_at()? - resource.started_at()?)
 }
 
-fn side(resource: &Resource) -> Side {
+fn side(resource: &Resource, run: &Run) -> Side {
     let error = resource.diagnostics.last().filter(|_| resource.status == ResourceStatus::Failed);
     Side {
         status: resource.status,
         duration: duration(resource),
-        time_to_port: resource.time_to_port(),
+        time_to_port: resource.time_to_port().filter(|_| !run.times_estimated),
         cause: resource.lead().map(|finding| &finding.summary).or(error.map(|error| &error.summary)).cloned(),
     }
 }

@@ -72,7 +72,8 @@ impl Tracks {
 pub(crate) fn render(id: &str, run: &Run, now: Millis) -> String {
     let mut tracks = Tracks { events: Vec::new(), origin: run.started_at, current: 0 };
     tracks.begin("run", &run.findings);
-    tracks.add("process_name", "track", Shape::Metadata, run.started_at, [("name", run.info.project.clone())]);
+    let name = run.info.project.clone() + if run.times_estimated { " (times are estimates)" } else { "" };
+    tracks.add("process_name", "track", Shape::Metadata, run.started_at, [("name", name)]);
     let whole = Shape::Slice { dur: micros(now - run.started_at) };
     tracks.add(&run.info.operation, "run", whole, run.started_at, [("status", run.status.to_string())]);
     for resource in run.resources.values().filter(|resource| !resource.cycles.is_empty()) {

@@ -27,3 +27,12 @@ fn failures_come_first_then_times_then_membership() {
     assert_eq!(comparison.unchanged, 1);
     assert_eq!(comparison.changes[0].a.as_ref().unwrap().cause.as_deref(), Some(CAUSE));
 }
+
+#[test]
+fn an_estimated_time_to_port_is_left_out() {
+    let (a, mut b) = (finished(0), finished(0));
+    b.resources["aws_instance.db"].status = ResourceStatus::Failed;
+    b.times_estimated = true;
+    let change = compare(&a, &b).changes.remove(0);
+    assert_eq!([change.a, change.b].map(|side| side.unwrap().time_to_port), [Some(12_000), None]);
+}

@@ -1,6 +1,6 @@
 //! What each format says.
 
-use applywatch_model::{Code, Finding, Run, Verdict};
+use applywatch_model::{Arg, Code, Connection, Finding, Origin, Run, Verdict};
 use applywatch_report::{CHECK_ID, Format, attempt, render};
 use serde_json::{Value, json};
 
@@ -71,6 +71,22 @@ fn a_running_run_says_what_waits_and_for_how_long() {
     let text = render("3f9a", &run, Format::Text);
     assert!(text.contains("waits for aws_instance.web[0], which is stuck"), "{text}");
     assert!(text.contains("Terraform gives up in 45s."), "{text}");
+}
+
+#[test]
+fn what_is_assumed_or_estimated_is_marked_wherever_it_is_shown() {
+    let (mut run, mut unread) = (finished(0), Connection::default());
+    unread.learn(Arg::Host, "192.0.2.1", Origin::Stream);
+    run.resources["aws_instance.db"].provisioners[0].target = Some(unread.target());
+    for format in [Format::Text, Format::Markdown, Format::Html] {
+        let report = render("3f9a", &run, format);
+        let count = |text| report.matches(text).count();
+        assert_eq!([count("192.0.2.1:22"), count("192.0.2.1:22 (port assumed)")], [2, 2], "{report}");
+    }
+    let port = &parsed(&run, Format::Json)["resources"][2]["targets"][0]["values"][1];
+    assert_eq!([&port["arg"], &port["origin"]], ["port", "assumed"]);
+    run.times_estimated = true;
+    assert!(render("3f9a", &run, Format::Trace).contains("prod-eu (times are estimates)"));
 }
 
 #[test]
