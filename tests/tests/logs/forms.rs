@@ -21,8 +21,7 @@ resource "terraform_data" "later" {{ depends_on = [terraform_data.script] }}
 "#,
         connection(&host.ip, &[])
     );
-    // Between two retries, so that the errors do not race a last line of output: see the limits in docs/logs.md.
-    let brief = ("timeout", "\"5s\"");
+    let brief = ("timeout", "\"3s\"");
     [
         provisioned("healthy", &host.ip, &[]),
         provisioned("closed", &host.ip, &[brief, ("port", "2200")]),

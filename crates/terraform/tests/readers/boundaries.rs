@@ -3,7 +3,7 @@
 use applywatch_model::{Kind, RunStatus};
 use applywatch_terraform::log::{Clock, LINE_LIMIT, Reader};
 
-use crate::{MODIFIED, SAVED, entries, fold, gist, kinds, read_pieces, run, runs, text};
+use crate::{MODIFIED, SAVED, each_line, entries, fold, gist, kinds, read_pieces, run, runs, text};
 
 fn before<'a>(log: &'a str, words: &str) -> &'a str {
     &log[..=log[..log.find(words).unwrap()].rfind('\n').unwrap()]
@@ -17,6 +17,56 @@ fn runs_in_a_row_are_told_apart() {
             let both: Vec<_> = runs(&(text(first) + &text(second))).iter().map(gist).collect();
             assert_eq!(both, [first, second].map(|name| gist(&run(&text(name)))), "{first} then {second}");
         }
+    }
+}
+
+/// The lines of a failed apply before its errors, and the errors.
+fn streams(log: &str) -> (Vec<&str>, Vec<&str>) {
+    let mut progress: Vec<_> = log.split_inclusive('\n').collect();
+    let last = progress.iter().position(|line| line.contains("slow: Creation complete")).unwrap();
+    let errors = progress.split_off(last + 1);
+    (progress, errors)
+}
+
+#[test]
+fn progress_that_lands_among_or_after_the_errors_stays_in_its_run() {
+    for (name, prefix) in [
+        ("failing-colour.log", ""),
+        ("failing-colour.log", "08:00:00.000 STDOUT [east] terraform: "),
+        ("failing-plain.log", "2027-01-02T08:00:00.1234567Z "),
+    ] {
+        let clean = each_line(&text(name), |_, line| format!("{prefix}{line}"));
+        let (progress, errors) = streams(&clean);
+        let first_start = progress.iter().position(|line| line.contains("9 to add")).unwrap() + 1;
+        // Without a box, only the progress tells where a quotation of a command's output ends.
+        let quoted = progress.iter().rposition(|line| line.contains("nested (local-exec)")).unwrap();
+        let earliest = if name.contains("plain") { quoted + 1 } else { first_start };
+        let expected = gist(&run(&clean));
+        for cut in (earliest..progress.len()).step_by(3) {
+            for place in (cut % 5..errors.len()).step_by(5).chain([errors.len()]) {
+                let log = [&progress[..cut], &errors[..place], &progress[cut..], &errors[place..]].concat().concat();
+                let runs: Vec<_> = runs(&log).iter().map(gist).collect();
+                assert_eq!(runs, std::slice::from_ref(&expected), "{name} {prefix} {cut} {place}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_terragrunt_units_errors_may_overtake_even_its_plan() {
+    let clean = each_line(&text("failing-colour.log"), |_, line| format!("08:00:00.000 STDOUT [a] terraform: {line}"));
+    let (progress, errors) = streams(&clean);
+    let overtaken = errors.concat() + &progress.concat();
+    let both: Vec<_> = runs(&(overtaken + &clean)).iter().map(gist).collect();
+    assert_eq!(both, [gist(&run(&clean)), gist(&run(&clean))]);
+}
+
+#[test]
+fn a_saved_plan_that_follows_errors_is_a_run_of_its_own() {
+    let failed = "a.b: Creating...\n╷\n│ Error: No\n│ \n│   with a.b,\n╵\n";
+    for next in ["a.b: Creating...\n", "other.project: Creating...\n"] {
+        let runs = runs(&format!("{failed}{next}"));
+        assert_eq!((runs.len(), runs[0].counts().failed, runs[1].counts().failed), (2, 1, 0), "{next}");
     }
 }
 
@@ -75,11 +125,11 @@ fn an_error_alone_is_a_failed_run() {
 }
 
 #[test]
-fn quiet_releases_an_error_whose_end_is_not_marked() {
+fn quiet_releases_the_errors() {
     let log = text("failing-plain.log");
     let (mut reader, mut entries) = (Reader::new(Clock::Live), Vec::new());
     reader.read(&log, MODIFIED, &mut entries);
-    assert_eq!(fold(&entries)[0].diagnostics.len(), 3);
+    assert_eq!(fold(&entries)[0].diagnostics.len(), 0);
     reader.settle(MODIFIED, &mut entries);
     assert_eq!(fold(&entries)[0].diagnostics.len(), 4);
 }

@@ -27,11 +27,15 @@ pub fn is_provisioners(text: &str) -> bool {
     text.starts_with(COMMAND_FAILED) || CONNECTING_FAILED.iter().any(|opening| text.starts_with(opening))
 }
 
+pub fn by_provisioner(diagnostic: &Diagnostic) -> bool {
+    diagnostic.summary.ends_with("provisioner error")
+}
+
 /// Gives the error the address and the summary that today's Terraform would. `hint` is the block that it quotes,
 /// or the address that 0.11 gives without its module.
 pub fn assign(diagnostic: &mut Diagnostic, hint: Option<&str>, progress: &Progress) {
     let text = &diagnostic.detail;
-    let by_provisioner = is_provisioners(text) || diagnostic.summary.ends_with("provisioner error");
+    let by_provisioner = is_provisioners(text) || by_provisioner(diagnostic);
     if !by_provisioner && hint.is_none() {
         return;
     }

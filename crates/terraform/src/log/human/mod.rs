@@ -2,6 +2,7 @@
 
 mod blame;
 mod diagnostic;
+mod errors;
 mod outputs;
 mod phrase;
 mod progress;
@@ -20,6 +21,7 @@ use super::stream::{self, Message, Parsed};
 use super::time::{Stamp, Time};
 use crate::pattern;
 use diagnostic::Draft;
+use errors::Errors;
 use outputs::Outputs;
 use progress::Progress;
 use step::Step;
@@ -72,16 +74,21 @@ pub struct Transcript {
     progress: Progress,
     previous: Previous,
     in_diff: bool,
-    /// When an error was printed that could belong to any resource still running.
-    unexplained: Option<Millis>,
+    errors: Errors,
 }
 
 impl Transcript {
     pub fn hear(&mut self, line: Line, time: &mut Time, said: &mut Vec<Event>) -> Rest {
-        if self.block.is_some() && self.gather(&line, said) {
+        let is_straggler = self.is_straggler(&line);
+        if self.block.is_some() && self.gather(&line, is_straggler, said) {
             return self
                 .completed_json(&line.text)
                 .map_or(Rest::Nothing, |it| self.message(it, line.stamp, time, said));
+        }
+        let is_between_errors = line.text.trim_end().is_empty()
+            || matches!(line.body, Body::Human(Phrase::Header { .. } | Phrase::BoxEdge));
+        if !is_straggler && !is_between_errors {
+            self.errors.release(&mut self.progress, said);
         }
         match line.body {
             Body::Message(message) => self.message(message, line.stamp, time, said),
@@ -106,6 +113,16 @@ impl Transcript {
             Body::Human(Phrase::Other | Phrase::Header { .. }) => self.other(&line, time, said),
             Body::Human(phrase) => {
                 time.set(line.stamp);
+                let opens_run = matches!(
+                    phrase,
+                    Phrase::Step(_, Step::Started(_))
+                        | Phrase::Event(Kind::Refreshing { .. } | Kind::Planned { .. } | Kind::Summary(_))
+                        | Phrase::Diff(Some(Kind::Planned { .. }))
+                        | Phrase::OldChange(_)
+                );
+                if opens_run && !is_straggler {
+                    self.conclude(said);
+                }
                 self.phrase(phrase, line.offset, time, said)
             }
         }
@@ -122,6 +139,23 @@ impl Transcript {
         }
     }
 
+    /// Whether the line was printed before the errors that it follows.
+    fn is_straggler(&mut self, line: &Line) -> bool {
+        let open = match &self.block {
+            Some(Block { content: Content::Diagnostic(draft), .. }) => Some(draft),
+            _ => None,
+        };
+        let open = open.filter(|it| it.severity == Severity::Error && (it.is_boxed || it.is_set_off));
+        if open.is_none() && !self.errors.is_holding() {
+            return false;
+        }
+        let same_project = line.unit.is_some() || open.is_some_and(|draft| draft.is_boxed);
+        match &line.body {
+            Body::Human(Phrase::Step(address, step)) => self.errors.admits(address, step, &self.progress, same_project),
+            _ => line.unit.is_some() && self.errors.is_ahead(&self.progress),
+        }
+    }
+
     fn message(&mut self, message: Message, stamp: Option<Stamp>, time: &mut Time, said: &mut Vec<Event>) -> Rest {
         self.conclude(said);
         self.previous = Previous::Blank;
@@ -134,8 +168,8 @@ impl Transcript {
         self.in_diff = matches!(phrase, Phrase::Diff(_) | Phrase::OldChange(_));
         match phrase {
             Phrase::Event(kind) | Phrase::Diff(Some(kind)) | Phrase::OldChange(kind) => {
-                if matches!(kind, Kind::Refreshing { .. } | Kind::Planned { .. } | Kind::Summary(_)) {
-                    self.conclude(said);
+                if let Kind::Planned { address, .. } = &kind {
+                    self.errors.expect(address);
                 }
                 if matches!(kind, Kind::Planned { .. } | Kind::Summary(_)) {
                     self.progress.running.clear();
@@ -143,9 +177,6 @@ impl Transcript {
                 said.push(Event { at: time.now, kind });
             }
             Phrase::Step(address, step) => {
-                if matches!(step, Step::Started(_)) {
-                    self.conclude(said);
-                }
                 let is_heartbeat = matches!(step, Step::Still { .. });
                 self.progress.step(address, step, time, said);
                 if is_heartbeat {
@@ -181,7 +212,7 @@ impl Transcript {
     }
 
     /// Whether the open block took the line. If the line shows that the block has ended, closes it.
-    fn gather(&mut self, line: &Line, said: &mut Vec<Event>) -> bool {
+    fn gather(&mut self, line: &Line, is_straggler: bool, said: &mut Vec<Event>) -> bool {
         let Some(block) = &mut self.block else { return false };
         let text = line.text.trim_end();
         let is_other = match line.body {
@@ -213,6 +244,8 @@ impl Transcript {
                     if belongs {
                         draft.push(text);
                         self.previous = if is_blank { Previous::Blank } else { Previous::Text };
+                    } else if is_straggler && matches!(line.body, Body::Human(Phrase::Step(..))) {
+                        return false;
                     }
                     belongs
                 }
@@ -235,41 +268,13 @@ impl Transcript {
             Content::Outputs(Outputs { values, .. }) if !values.is_empty() => {
                 said.push(Event { at, kind: Kind::Outputs(values) });
             }
-            Content::Diagnostic(draft) => self.report(draft, at, said),
+            Content::Diagnostic(draft) => self.errors.take(draft, at, said),
             _ => {}
         }
     }
 
-    fn report(&mut self, draft: Draft, at: Millis, said: &mut Vec<Event>) {
-        let diagnostics = draft.parse();
-        if diagnostics.is_empty() {
-            let lines = draft.lines.into_iter().filter(|text| !text.is_empty());
-            said.extend(lines.map(|text| Event { at, kind: Kind::Log { text } }));
-        }
-        for (mut diagnostic, hint) in diagnostics {
-            if diagnostic.severity == Severity::Error {
-                if diagnostic.address.is_none() {
-                    blame::assign(&mut diagnostic, hint.as_deref(), &self.progress);
-                }
-                let provisioner_ok = !diagnostic.summary.ends_with("provisioner error");
-                match &diagnostic.address {
-                    Some(address) => self.progress.fail(address, Some(provisioner_ok), at, said),
-                    // After a second interrupt, Terraform does not wait to learn any result.
-                    None if diagnostic.summary == "operation canceled" => {}
-                    None => self.unexplained = Some(at),
-                }
-            }
-            said.push(Event { at, kind: Kind::Diagnostic(Box::new(diagnostic)) });
-        }
-    }
-
-    /// Terraform prints its errors once nothing is running any more, so what never said it was done has failed.
     fn conclude(&mut self, said: &mut Vec<Event>) {
         self.close(said);
-        if let Some(at) = self.unexplained.take() {
-            while let Some(address) = self.progress.running.keys().next().cloned() {
-                self.progress.fail(&address, None, at, said);
-            }
-        }
+        self.errors.conclude(&mut self.progress, said);
     }
 }

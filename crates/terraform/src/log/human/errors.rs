@@ -1,0 +1,101 @@
+//! The errors that end a run, and the resources that they fail.
+//!
+//! Terraform prints its errors last, but to standard error. Terragrunt and CI runners copy the two streams
+//! separately, so the end of the progress can land among the errors or after them. The errors therefore wait for a
+//! line that cannot be such a straggler.
+
+use std::collections::HashSet;
+
+use applywatch_model::{Event, Kind, Millis, Severity};
+
+use super::blame;
+use super::diagnostic::{Draft, Hinted};
+use super::progress::Progress;
+use super::step::Step;
+
+#[derive(Default)]
+pub struct Errors {
+    held: Vec<(Hinted, Millis)>,
+    /// What the plan or an error has named.
+    named: HashSet<String>,
+    /// Resources whose provisioner has failed, and which have yet to be seen starting.
+    unseen: HashSet<String>,
+    /// When an error was printed that could belong to any resource still running.
+    unexplained: Option<Millis>,
+}
+
+impl Errors {
+    pub fn expect(&mut self, address: &str) {
+        self.named.insert(address.to_owned());
+    }
+
+    pub fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// Whether the errors prove that some of the progress is still to come.
+    pub fn is_ahead(&mut self, progress: &Progress) -> bool {
+        while let Some(address) = self.unseen.iter().next().cloned() {
+            if !progress.running.contains_key(&address) {
+                return true;
+            }
+            self.unseen.remove(&address);
+        }
+        false
+    }
+
+    /// Whether a step that follows an error belongs to the same run. A second try begins with what failed, which
+    /// looks as if it were still running. `same_project`: no other project's run can follow.
+    pub fn admits(&self, address: &str, step: &Step, progress: &Progress, same_project: bool) -> bool {
+        if progress.running.contains_key(address) {
+            !matches!(step, Step::Started(_))
+        } else {
+            same_project || self.named.contains(address)
+        }
+    }
+
+    pub fn take(&mut self, draft: Draft, at: Millis, said: &mut Vec<Event>) {
+        let diagnostics = draft.parse();
+        if diagnostics.is_empty() {
+            let lines = draft.lines.into_iter().filter(|text| !text.is_empty());
+            said.extend(lines.map(|text| Event { at, kind: Kind::Log { text } }));
+        }
+        for (diagnostic, hint) in diagnostics {
+            if diagnostic.severity != Severity::Error {
+                said.push(Event { at, kind: Kind::Diagnostic(Box::new(diagnostic)) });
+                continue;
+            }
+            self.named.extend(diagnostic.address.clone());
+            self.unseen.extend(diagnostic.address.clone().filter(|_| blame::by_provisioner(&diagnostic)));
+            self.held.push(((diagnostic, hint), at));
+        }
+    }
+
+    pub fn release(&mut self, progress: &mut Progress, said: &mut Vec<Event>) {
+        if self.is_holding() {
+            (self.named, self.unseen) = Default::default();
+        }
+        for ((mut diagnostic, hint), at) in self.held.drain(..) {
+            if diagnostic.address.is_none() {
+                blame::assign(&mut diagnostic, hint.as_deref(), progress);
+            }
+            match &diagnostic.address {
+                Some(address) => progress.fail(address, Some(!blame::by_provisioner(&diagnostic)), at, said),
+                // After a second interrupt, Terraform does not wait to learn any result.
+                None if diagnostic.summary == "operation canceled" => {}
+                None => self.unexplained = Some(at),
+            }
+            said.push(Event { at, kind: Kind::Diagnostic(Box::new(diagnostic)) });
+        }
+    }
+
+    /// Errors come once nothing is running any more, so what never said that it was done has failed.
+    pub fn conclude(&mut self, progress: &mut Progress, said: &mut Vec<Event>) {
+        self.release(progress, said);
+        if let Some(at) = self.unexplained.take() {
+            while let Some(address) = progress.running.keys().next().cloned() {
+                progress.fail(&address, None, at, said);
+            }
+        }
+    }
+}
