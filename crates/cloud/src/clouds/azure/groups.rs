@@ -1,0 +1,134 @@
+//! Azure: network security groups, on an interface and on its subnet.
+
+use std::rc::Rc;
+
+use applywatch_config::Value;
+
+use super::associated::{Associated, Kind};
+use crate::doubt::Doubt;
+use crate::filter::{Attachment, Filter, Flow, Group, Opening, Peer, Rule};
+use crate::fix::{self, Fix};
+use crate::machine::Site;
+use crate::ports;
+use crate::read::{Catalog, Directory, Field, Items, Joined, Link, Node, Place};
+
+const KIND: Kind = Kind {
+    resource: "azurerm_network_security_group",
+    rule: ("azurerm_network_security_rule", "network_security_group_name"),
+    association: ("azurerm_subnet_network_security_group_association", "network_security_group_id"),
+    group: security_group,
+};
+const AT_INTERFACE: &str = "azurerm_network_interface_security_group_association";
+
+pub struct SecurityGroups<'a> {
+    catalog: &'a Catalog<'a>,
+    groups: Associated<'a>,
+    by_interface: Joined<Node<'a>>,
+}
+
+impl<'a> SecurityGroups<'a> {
+    pub fn new(catalog: &'a Catalog, subnets: &Directory, interfaces: &Directory) -> Self {
+        let by_interface = interfaces.join(catalog, &[AT_INTERFACE], "network_interface_id");
+        Self { catalog, groups: Associated::new(catalog, &KIND, subnets), by_interface }
+    }
+
+    pub fn filters(&self, interface: &Link, subnet: &Link) -> [Filter; 2] {
+        [(&self.by_interface, interface), (&self.groups.by_subnet, subnet)]
+            .map(|(associations, to)| self.groups.filter(Flow::Inbound, associations, to))
+    }
+
+    /// A Standard public IP admits nothing until the interface or its subnet has some security group.
+    pub fn closed_by_default(&self, ip: &Node, interface: &Node, site: &Site, guards: &[Filter]) -> Option<Filter> {
+        let sku = ip.seen("sku");
+        if sku.is("Basic") == Some(true) {
+            return None;
+        }
+        let id = interface.id.clone();
+        let remedy = move |_: &Opening| {
+            let (interface, group) = (fix::local(&id, "id"), "azurerm_network_security_group.host.id");
+            let arguments = [("network_interface_id", interface.as_str()), ("network_security_group_id", group)];
+            let mut fix = Fix::beside(&id, fix::resource(AT_INTERFACE, "host", &arguments));
+            fix.advice = format!("Make a security group that admits the port. {}", fix.advice);
+            fix
+        };
+        let closed =
+            format!("{} admits nothing, since neither the interface nor its subnet has a security group.", ip.block());
+        let rules = guards.iter().flat_map(|guard| &guard.attachments).filter_map(|attachment| attachment.by.clone());
+        let rules = rules.map(|by| Rule::new(Place { resource: by, argument: None }, vec![Peer::Anyone])).collect();
+        let group = Group { closed: Some(closed), ..Group::new(&interface.id, interface.place(), rules, remedy) };
+
+        let mut filter =
+            Filter { attachments: vec![Attachment { group: Rc::new(group), by: None }], ..Filter::new(Flow::Inbound) };
+        filter.doubts.extend(guards.iter().flat_map(|guard| guard.doubts.clone()));
+        filter.doubts.extend(self.by_interface.doubt.iter().chain(&self.groups.by_subnet.doubt).cloned());
+        filter.doubts.extend(match site.subnet.ours() {
+            Some(subnet) => self.catalog.node(subnet).if_older("a security group"),
+            None => site.subnet.blind(),
+        });
+        if sku.is("Standard") != Some(true) {
+            filter.doubts.push(Doubt::Caveat(
+                "before version 4 of the provider, the default sku was Basic, which is open".into(),
+            ));
+        }
+        Some(filter)
+    }
+}
+
+fn security_group(node: &Node, separate: &[Node]) -> Group {
+    let mut rules = Rule::inline(node, "security_rule", security_rule);
+    rules.extend(separate.iter().map(|rule| security_rule(rule, rule.place())));
+    let (id, inline) = (node.id.clone(), !node.written("security_rule").is_unset());
+    let used: Vec<_> = rules.iter().map(|rule| rule.priority).collect();
+    rules.push(Rule::built_in(node.place(), Peer::Network));
+    Group::new(&node.id, node.at("security_rule"), rules, move |opening| {
+        let (priority, port, range) =
+            (opening.priority(100..=1000, &used), fix::quote(&opening.port()), fix::quote(&opening.range));
+        let arguments = [
+            ("name", "\"provisioner\""),
+            ("priority", &priority),
+            ("direction", "\"Inbound\""),
+            ("access", "\"Allow\""),
+            ("protocol", "\"Tcp\""),
+            ("source_address_prefix", &range),
+            ("source_port_range", "\"*\""),
+            ("destination_address_prefix", "\"*\""),
+            ("destination_port_range", &port),
+        ];
+        if inline {
+            return Fix::inside(&id, fix::block("security_rule", &arguments));
+        }
+        let (name, resource_group) = (fix::local(&id, "name"), fix::local(&id, "resource_group_name"));
+        let owner = [("network_security_group_name", name.as_str()), ("resource_group_name", &resource_group)];
+        Fix::beside(&id, fix::resource(KIND.rule.0, "provisioner", &[&owner[..], &arguments].concat()))
+    })
+    .doubting(node.if_unrefreshed("security_rule"))
+}
+
+fn peer(prefix: &Value) -> Peer {
+    match prefix.as_str().unwrap_or_default().to_lowercase().as_str() {
+        "*" | "any" => Peer::Anyone,
+        "internet" => Peer::Internet,
+        "virtualnetwork" => Peer::Network,
+        "azureloadbalancer" => Peer::Member(Link::Outside("AzureLoadBalancer".into())),
+        _ => Peer::range(prefix),
+    }
+}
+
+fn security_rule(fields: &impl Field, place: Place) -> Rule {
+    let mut peers: Vec<_> =
+        fields.all(&["source_address_prefix", "source_address_prefixes"]).iter().map(peer).collect();
+    let groups = fields.all(&["source_application_security_group_ids"]);
+    peers.extend(groups.iter().map(|_| Peer::Member(Link::Unknown("an application security group".into()))));
+    let is_any = |value: &Value| matches!(value.as_str(), Some("*" | "0.0.0.0/0" | "VirtualNetwork" | "0-65535"));
+    let unrestricted = |names| fields.all(names).iter().any(is_any);
+    Rule::new(place, peers)
+        .ports(ports::listed(
+            &fields.field("protocol"),
+            &fields.all(&["destination_port_range", "destination_port_ranges"]),
+        ))
+        .outbound(fields.field("direction").is("Outbound"))
+        .ranked(fields.field("access").is("Allow"), fields.field("priority").as_int())
+        .only_if(unrestricted(&["destination_address_prefix", "destination_address_prefixes"]))
+        .only_if(unrestricted(&["source_port_range", "source_port_ranges"]))
+        .noted(fields.field("name").text().map(|name| format!("rule {name}")))
+}
