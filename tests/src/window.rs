@@ -19,6 +19,8 @@ use crate::{Job, Lab, Launch, Project, Tool, eventually, lab, wait_until};
 /// The lab has its own network, and with it its own abstract sockets and ports.
 const DISPLAY: &str = ":1";
 const DRIVER_PORT: u16 = 4444;
+/// For the window to start, and for a script in it to end.
+const PATIENCE: Duration = Duration::from_mins(2);
 
 impl Lab {
     /// Starts the lab's display. It has no window manager and no session bus. Its pixels are in the file `Xvfb_screen0`.
@@ -55,12 +57,13 @@ impl Project {
         crate::host::await_listener(DRIVER_PORT, || lab::command("ss"));
         let options = json!({ "binary": Tool::Desktop.path(), "args": arguments });
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities([("webkitgtk:browserOptions".to_owned(), options)].into_iter().collect());
+        let timeouts = json!({ "script": PATIENCE.as_millis() });
+        let capabilities = [("webkitgtk:browserOptions", options), ("timeouts", timeouts)];
+        builder.capabilities(capabilities.into_iter().map(|(name, value)| (name.to_owned(), value)).collect());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
         // The driver never answers when the program exits at its start.
         let address = format!("http://127.0.0.1:{DRIVER_PORT}");
-        let session =
-            runtime.block_on(async { tokio::time::timeout(Duration::from_mins(2), builder.connect(&address)).await });
+        let session = runtime.block_on(async { tokio::time::timeout(PATIENCE, builder.connect(&address)).await });
         let window = Window { client: session.expect("a window in time").expect("a session"), runtime, driver };
         window.sees("nav", "on disk");
         window

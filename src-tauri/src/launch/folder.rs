@@ -54,10 +54,16 @@ impl Launcher {
         let default = applywatch_monitor::find_terraform(environment).ok();
         let others = on_path.into_iter().flatten().filter(|binary| Some(binary) != default.as_ref());
         Ok(Folder {
-            workspace: Workspace::find(&dir, &Invocation::parse(&[], environment), environment).name,
+            workspace: self.selected_workspace(&dir).await,
             var_files: var_files(&dir, &top),
             binaries: default.clone().into_iter().chain(others).map(|it| it.to_string_lossy().into_owned()).collect(),
         })
+    }
+
+    /// The one that Terraform uses when none is chosen.
+    pub(super) async fn selected_workspace(&self, dir: &Path) -> String {
+        let environment = self.environment().await;
+        Workspace::find(dir, &Invocation::parse(&[], environment), environment).name
     }
 
     /// Asks the backend, which can be slow and fails before `init`.

@@ -5,10 +5,10 @@ mod folder;
 mod plan;
 mod recent;
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use applywatch_history::History;
 use applywatch_monitor::Env;
 use serde::{Deserialize, Serialize};
@@ -46,8 +46,14 @@ pub struct Launch {
 struct Pending {
     launch: Launch,
     file: PathBuf,
+    /// When the file that was reviewed had been written. The user's own can be written again before the approval.
+    written: SystemTime,
     /// Dropping it deletes a plan that we made. The user's own is never in it.
     _folder: TempDir,
+}
+
+fn written(plan: &Path) -> anyhow::Result<SystemTime> {
+    plan.metadata().and_then(|file| file.modified()).with_context(|| format!("cannot read {}", plan.display()))
 }
 
 pub struct Launcher {
@@ -80,6 +86,11 @@ impl Launcher {
     pub async fn approve(&self) -> anyhow::Result<String> {
         let mut slot = self.pending.lock().await;
         let pending = slot.as_ref().context("there is no plan to approve")?;
+        ensure!(
+            written(&pending.file)? == pending.written,
+            "{} has changed since this review; discard this one, and review it again",
+            pending.file.display()
+        );
         let mut command = self.command(&pending.launch).await?;
         command.arg("apply").arg(&pending.file);
         let mut child = child::Recording::start(command)?;

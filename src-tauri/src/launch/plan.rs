@@ -36,6 +36,8 @@ pub enum PlanStep {
 pub enum Planned {
     Ready {
         review: Review,
+        /// Where the apply would happen, whether or not the user chose it.
+        workspace: String,
         causes: Vec<Cause>,
         /// Terraform's own.
         warnings: Vec<Diagnostic>,
@@ -109,6 +111,7 @@ impl Launcher {
             ensure!(file.is_file(), "there is no plan file at {}", file.display());
         }
         report(PlanStep::Reading);
+        let written = super::written(&file)?;
         let (review, checked) = tokio::select! {
             both = async { tokio::join!(self.review(&launch, &file), self.check(&launch, &file)) } => both,
             () = cancelled => return Ok(Planned::Cancelled),
@@ -117,9 +120,13 @@ impl Launcher {
             Ok(review) => review,
             Err(error) => return Ok(Planned::refused("The plan cannot be read", &error)),
         };
-        *slot = Some(Pending { launch, file, _folder: folder });
+        let workspace = match launch.workspace.trim() {
+            "" => self.selected_workspace(&dir).await,
+            chosen => chosen.to_owned(),
+        };
+        *slot = Some(Pending { launch, file, written, _folder: folder });
         let unchecked = checked.as_ref().err().map(|error| format!("{error:#}"));
-        Ok(Planned::Ready { review, causes: checked.unwrap_or_default(), warnings, unchecked })
+        Ok(Planned::Ready { review, workspace, causes: checked.unwrap_or_default(), warnings, unchecked })
     }
 
     async fn init(&self, launch: &Launch, report: Report<'_>) -> anyhow::Result<()> {

@@ -4,6 +4,8 @@ use applywatch_model::{Attempt, Diagnostic, Finding, Hop, Order, Outcome, Resour
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::host::Host;
+
 /// A host that is silent for an hour has thousands of attempts, which differ only in their times.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
 #[ts(export)]
@@ -26,7 +28,7 @@ pub struct Rung {
 #[ts(export)]
 pub struct Ladder {
     pub hop: Hop,
-    pub endpoint: String,
+    pub host: Host,
     pub rungs: Vec<Rung>,
 }
 
@@ -80,19 +82,15 @@ fn streaks(attempts: &[Attempt]) -> Vec<Streak> {
 }
 
 fn ladders(target: &Target, attempt: Option<&Attempt>) -> Vec<Ladder> {
-    let hops = [
-        (Hop::Proxy, target.proxy.as_ref().map(ToString::to_string)),
-        (Hop::Bastion, target.bastion.as_ref().map(ToString::to_string)),
-        (Hop::Target, Some(target.label())),
-    ];
-    let ladder = |(hop, endpoint): (Hop, Option<String>)| {
+    let ladder = |hop| {
+        let host = Host::at(target, hop)?;
         let known = if hop == Hop::Target { target.host.as_ref().map(|host| !host.is_empty()) } else { Some(true) };
         let stages =
             [Stage::Address, Stage::Dns, Stage::Port, Stage::Banner, Stage::Handshake, Stage::HostKey, Stage::Login];
         let rungs = stages.into_iter().filter_map(|stage| rung(hop, stage, known, attempt)).collect();
-        Some(Ladder { hop, endpoint: endpoint?, rungs })
+        Some(Ladder { hop, host, rungs })
     };
-    hops.into_iter().filter_map(ladder).collect()
+    [Hop::Proxy, Hop::Bastion, Hop::Target].into_iter().filter_map(ladder).collect()
 }
 
 /// A stage that not every connection has is a rung only where the attempt met it.

@@ -1,6 +1,7 @@
 //! What the page is told about a run. The page only draws these; everything in them is decided here or in the model.
 
 mod detail;
+mod host;
 mod line;
 mod row;
 mod update;

@@ -5,6 +5,8 @@ use applywatch_report::{Activity, Span, spans};
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::host::Host;
+
 /// An activity, its label, its start and its end. A row's bars do not overlap.
 ///
 /// A large run has tens of thousands of these, so they travel as arrays, with times counted from the run's start.
@@ -28,7 +30,7 @@ pub struct Row {
     pub action: Action,
     pub status: ResourceStatus,
     pub stuck: bool,
-    pub target: Option<String>,
+    pub target: Option<Host>,
     /// The open finding to lead with.
     pub lead: Option<(Code, Verdict)>,
     /// Every finding that it has had.
@@ -49,7 +51,7 @@ impl Row {
             action: resource.action,
             status: resource.status,
             stuck: resource.is_stuck(),
-            target: resource.target().map(applywatch_model::Target::label),
+            target: resource.target().map(Host::target),
             lead: resource.lead().map(|lead| (lead.code, lead.verdict)),
             codes: resource.findings.iter().map(|finding| finding.code).collect(),
             blocker,
@@ -65,9 +67,30 @@ fn bars(resource: &Resource, origin: Millis) -> Vec<Bar> {
     let mut edges: Vec<Millis> = spans.iter().flat_map(|span| [span.start, span.end]).collect();
     edges.sort_unstable();
     edges.dedup();
+    // A resource that took no measurable time still has a place on the axis.
+    if let [only] = edges[..] {
+        edges.push(only);
+    }
     let bar = |edge: &[Millis]| {
         let Span { activity, label, .. } = spans.iter().rfind(|span| span.start <= edge[0] && edge[1] <= span.end)?;
         Some(Bar(*activity, label.clone(), edge[0] - origin, (edge[1] < Millis::MAX).then(|| edge[1] - origin)))
     };
     edges.windows(2).filter_map(bar).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use applywatch_model::{Event, Kind, Run};
+
+    use super::*;
+
+    #[test]
+    fn an_instant_change_has_a_bar() {
+        let mut run = Run::default();
+        let started = Kind::Started { address: "a.a".into(), action: Action::Create };
+        for kind in [started, Kind::Finished { address: "a.a".into(), ok: true, id: None }] {
+            run.apply(&Event { at: 7, kind });
+        }
+        assert_eq!(bars(&run.resources[0], 0), [Bar(Activity::Action, "create".into(), 7, Some(7))]);
+    }
 }

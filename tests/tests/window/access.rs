@@ -63,7 +63,9 @@ fn tour(theme: &str, dark: bool) {
         see(ROWS, "Root module");
         window.keys(&format!("t{}{}", Stroke::Home, Stroke::Left));
         window.counts(ROWS, 3);
-        window.keys("g/");
+        window.keys(&format!("{}{}g", Stroke::End, Stroke::Up));
+        window.sees(&format!("{ROWS}[aria-selected=true]"), "terraform_data.db");
+        window.keys("/");
         window.keys(&web.ip);
         window.counts(ROWS, 1);
         window.keys(&Stroke::Escape.repeat(2));
@@ -73,7 +75,7 @@ fn tour(theme: &str, dark: bool) {
         window.until(".axis", "a closer view", |now| now != axis);
         window.keys("0r");
         window.until(".axis", "the whole run", |now| now == axis);
-        window.sees(DIAGNOSIS, "0 of 2 hosts answer");
+        window.sees(DIAGNOSIS, "Not reachable at");
         window.keys("3");
         see("[role=tabpanel]", "Versions");
         window.keys("e");

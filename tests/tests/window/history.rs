@@ -2,7 +2,7 @@
 
 use applywatch_tests::{APPLY, Launch, Port, Stroke, provisioned, sealed};
 
-use crate::{HEADER, PANE, RUNS};
+use crate::{HEADER, PANE, ROWS, RUNS};
 
 #[test]
 fn runs_are_searched_compared_exported_and_deleted() {
@@ -31,7 +31,7 @@ fn runs_are_searched_compared_exported_and_deleted() {
 
         window.select("terraform_data.web");
         window.press("History");
-        window.sees(PANE, "Failed in 1 of 2 runs");
+        window.sees(PANE, "Failed in 1 of 2 finished runs");
         window.sees(PANE, "timeout = \"1m\"");
 
         window.press("Compare");
@@ -72,5 +72,47 @@ fn runs_are_searched_compared_exported_and_deleted() {
         window.press("Open");
         window.sees(HEADER, "Failed");
         assert_eq!(*project.report_of(&failed), *before);
+    });
+}
+
+#[test]
+fn a_port_that_the_log_does_not_give_is_shown_as_assumed() {
+    sealed(|lab| {
+        let _display = lab.display();
+        let web = lab.host("web");
+        let _sshd = web.sshd().port(2200).start();
+        let project = lab.project("site", &provisioned("web", &web.ip, &[("port", "2200")]));
+        let log = project.write("ci.log", project.terraform(APPLY).run().success().stdout);
+        project.applywatch(&["load"]).arg(log).run().success();
+        let window = project.window(&[]);
+        window.sees(ROWS, &format!("{}:22 ?", web.ip));
+        window.select("terraform_data.web");
+        window.sees(PANE, &format!("{}:22 (port assumed)", web.ip));
+        window.press("Attempts");
+        window.click("//summary");
+        window.sees(PANE, "port 22 (assumed)");
+        window.keys("y");
+        window.sees("[role=status]", "Copied the report");
+    });
+}
+
+#[test]
+fn work_that_outlasts_its_dialog_still_tells_its_failure() {
+    sealed(|lab| {
+        let _display = lab.display();
+        let project = lab.project("site", "resource \"terraform_data\" \"a\" {}\n");
+        project.applywatch(APPLY).run().success();
+        // Opening a pipe waits for its other end.
+        project.shell("mkfifo pipe").run().success();
+        let window = project.window(&[]);
+        window.sees(HEADER, "Succeeded");
+        window.press("Open a file");
+        window.fill("File", &project.dir.join("pipe").to_string_lossy());
+        window.press("Open");
+        window.sees("dialog", "Open…");
+        window.press("Cancel");
+        window.counts("dialog", 0);
+        project.shell("cat terraform.tfstate > pipe").run().success();
+        window.sees("[role=status]", "state");
     });
 }

@@ -2,7 +2,7 @@
 
 use applywatch_tests::{APPLY, Launch, Project, gate, gated, provisioned, sealed, wait_until};
 
-use crate::HEADER;
+use crate::{HEADER, RUNS};
 
 const SECRET: &str = "correct-horse-battery";
 
@@ -91,6 +91,12 @@ fn a_saved_plan_is_applied_and_stopped_gracefully() {
         window.sees("[role=alert]", "There is no plan file at");
         window.fill("Plan file", "my.plan");
         window.press("Review");
+        window.sees("main", "2 to create");
+        project.terraform(&["plan", "-out=my.plan"]).run().success();
+        window.press("Approve and apply");
+        window.sees("[role=alert]", "my.plan has changed since this review");
+        window.press("Discard");
+        window.press("Review");
         window.press("Approve and apply");
         project.await_gate("first");
         window.press("Stop");
@@ -138,5 +144,26 @@ fn a_forced_stop_asks_first_and_planning_can_be_cancelled() {
         window.sees("main", "Nothing changes until you approve");
         assert_eq!(locked.report()["status"], "interrupted");
         assert_eq!(plans_kept(&locked), 0);
+        window.sees(RUNS, "locked plan");
+        assert!(!window.texts(RUNS).concat().contains("no changes"), "the plan never got that far");
+    });
+}
+
+#[test]
+fn a_half_typed_binary_is_not_run_and_the_review_names_the_workspace() {
+    sealed(|lab| {
+        let _display = lab.display();
+        let project = lab.project("typed", "");
+        project.terraform(&["workspace", "new", "blue"]).run().success();
+        let window = project.window(&[]);
+        window.press("New apply");
+        window.fill("Binary", "touch");
+        window.fill("Folder", &project.dir.to_string_lossy());
+        window.sees("main button", "blue");
+        assert!(!project.dir.join("workspace").exists());
+
+        window.fill("Binary", " ");
+        window.press("Plan");
+        window.sees(HEADER, "typed in workspace blue");
     });
 }

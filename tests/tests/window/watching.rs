@@ -60,6 +60,26 @@ fn a_run_from_a_terminal_is_shown_live_reprobed_and_kept() {
 }
 
 #[test]
+fn a_reprobe_of_several_hosts_names_the_one_that_fails_and_leaves_out_an_empty_one() {
+    sealed(|lab| {
+        let _display = lab.display();
+        let (web, db) = (lab.host("web"), lab.host("db"));
+        let hosts = [("web", web.ip.as_str()), ("db", &db.ip), ("lost", "")];
+        let project =
+            lab.project("site", &hosts.map(|(name, ip)| provisioned(name, ip, &[("timeout", "\"1s\"")])).concat());
+        project.applywatch(APPLY).run().code(1);
+        let _sshd = web.sshd().start();
+        let window = project.window(&[]);
+        window.press("Reprobe");
+        window.sees(DIAGNOSIS, "1 of 2 hosts can be reached. terraform_data.db: Not reachable");
+        window.select("terraform_data.lost");
+        window.until(PANE, "no Reprobe", |pane| {
+            pane.concat().contains("empty host") && !pane.concat().contains("Reprobe")
+        });
+    });
+}
+
+#[test]
 fn a_growing_log_is_followed_and_its_output_searched() {
     sealed(|lab| {
         let _display = lab.display();

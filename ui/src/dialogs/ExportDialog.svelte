@@ -2,7 +2,7 @@
 <script lang="ts">
   import type { Share } from '../generated/Share';
   import { app } from '../lib/app.svelte';
-  import { reportText, saveRun, suggestPath } from '../lib/desktop';
+  import { saveRun, suggestPath } from '../lib/desktop';
   import Modal from '../parts/Modal.svelte';
   import Options from '../parts/Options.svelte';
   import PathField from '../parts/PathField.svelte';
@@ -31,17 +31,16 @@
     });
   });
 
-  async function save(): Promise<void> {
-    if (await saveRun(id, share, path, taken === path)) {
-      app.dialog = null;
-      app.say(`Saved ${path}`);
-    } else {
-      taken = path;
-    }
+  async function save(): Promise<boolean> {
+    const to = path;
+    const saved = await saveRun(id, share, to, taken === to);
+    if (saved) app.say(`Saved ${to}`);
+    else taken = to;
+    return saved;
   }
 
   function copy(): void {
-    app.copy(reportText(id), 'the report as Markdown');
+    app.copyReport(id);
     app.dialog = null;
   }
 </script>

@@ -17,16 +17,12 @@
   let [path, dir] = $state(['', '']);
   let waiting = $state(false);
 
-  async function open(): Promise<void> {
-    if (way === 'load') {
-      await app.load(path);
-    } else {
-      waiting = true;
-      const id = await followLog(path, dir).finally(() => (waiting = false));
-      if (!id) return;
-      app.show(id);
-    }
-    app.dialog = null;
+  async function open(): Promise<boolean> {
+    if (way === 'load') return app.load(path).then(() => true);
+    waiting = true;
+    const id = await followLog(path, dir).finally(() => (waiting = false));
+    if (id) app.show(id);
+    return id !== null;
   }
 
   onDestroy(stopWaiting);

@@ -3,7 +3,7 @@
   import type { Progress } from '../generated/Progress';
   import type { RunInfo } from '../generated/RunInfo';
   import { app } from '../lib/app.svelte';
-  import { deleteRun, stopRun } from '../lib/desktop';
+  import { stopRun } from '../lib/desktop';
   import { day, minute } from '../lib/format';
   import Modal from '../parts/Modal.svelte';
   import CompareDialog from './CompareDialog.svelte';
@@ -11,15 +11,9 @@
 
   const { id, progress, info }: { id: string; progress: Progress; info: RunInfo } = $props();
 
-  async function remove(): Promise<void> {
-    await deleteRun(id);
-    [app.dialog, app.screen] = [null, { kind: 'home', deleted: id }];
-    app.say('Deleted the run');
-  }
-
-  async function force(): Promise<void> {
+  async function force(): Promise<boolean> {
     if (progress.can_stop) await stopRun(id);
-    app.dialog = null;
+    return true;
   }
 </script>
 
@@ -30,10 +24,13 @@
     run={{ ...info, id, status: progress.status, started_at: new Date(progress.started_at).toISOString() }}
   />
 {:else if app.dialog === 'delete'}
-  <Modal title="Delete this run?" action={{ label: 'Delete run', danger: true, run: remove }}>
+  <Modal
+    title="Delete this run?"
+    action={{ label: 'Delete run', danger: true, run: () => app.delete(id).then(() => true) }}
+  >
     <p>
       The record of <strong>{info.project} {info.operation}</strong> from {day(progress.started_at)},
-      {minute(progress.started_at)} is deleted for good. Your infrastructure and its state are not touched.
+      {minute(progress.started_at)} will be deleted for good. Your infrastructure and its state are not touched.
     </p>
   </Modal>
 {:else if app.dialog === 'force'}

@@ -3,7 +3,11 @@ import type { Cause } from "./Cause";
 import type { Diagnostic } from "./Diagnostic";
 import type { Review } from "./Review";
 
-export type Planned = { "kind": "ready", review: Review, causes: Array<Cause>, 
+export type Planned = { "kind": "ready", review: Review, 
+/**
+ * Where the apply would happen, whether or not the user chose it.
+ */
+workspace: string, causes: Array<Cause>, 
 /**
  * Terraform's own.
  */

@@ -2,6 +2,7 @@
 import type { Action } from "./Action";
 import type { Bar } from "./Bar";
 import type { Code } from "./Code";
+import type { Host } from "./Host";
 import type { Mark } from "./Mark";
 import type { ResourceStatus } from "./ResourceStatus";
 import type { Verdict } from "./Verdict";
@@ -14,7 +15,7 @@ index: number, address: string,
 /**
  * The module instance, which begins the address. Empty at the root.
  */
-module: string, action: Action, status: ResourceStatus, stuck: boolean, target: string | null, 
+module: string, action: Action, status: ResourceStatus, stuck: boolean, target: Host | null, 
 /**
  * The open finding to lead with.
  */

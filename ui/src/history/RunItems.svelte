@@ -24,7 +24,8 @@
     if (cause && status !== 'succeeded') return codeLabel(cause.code);
     if (status === 'running' && phase !== 'applying') return phase === 'approval' ? 'awaits approval' : 'planning';
     if (status === 'running') return `${counts.done} of ${total} done`;
-    return error ?? (total > 0 ? counted(total, 'resource') : 'no changes');
+    if (total > 0) return error ?? counted(total, 'resource');
+    return error ?? (status === 'succeeded' ? 'no changes' : 'ended early');
   }
 </script>
 

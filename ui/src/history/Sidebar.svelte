@@ -57,7 +57,7 @@
   <div class="stack top">
     <div class="line actions">
       <Button
-        label={app.launching && app.screen.kind !== 'launch' ? 'Resume apply' : 'New apply'}
+        label={app.launching && app.screen.kind !== 'launch' ? 'Back to plan' : 'New apply'}
         icon="plus"
         keys={['n']}
         onclick={() => app.launch()}

@@ -39,8 +39,10 @@
       const found = await inspectFolder(dir).catch(String);
       if (!current) return;
       [folder, remark, workspaces] = typeof found === 'string' ? [null, dir && found, []] : [found, '', []];
+      // A half-typed name can be some other program's, which must not be run.
+      const isKnown = folder?.binaries.includes(binary) || recent.some((earlier) => earlier.binary === binary);
       // Before `init` there is no list, and the plan will say so.
-      const names = folder ? await listWorkspaces({ ...launch, binary }).catch(() => []) : [];
+      const names = folder ? await listWorkspaces({ ...launch, binary: isKnown ? binary : '' }).catch(() => []) : [];
       if (current) workspaces = names;
     }
     const timer = setTimeout(inspect, TYPING_MILLIS);

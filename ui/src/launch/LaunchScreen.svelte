@@ -30,6 +30,7 @@
   let problem = $state('');
   let busy = $state(false);
   const at = $derived.by(() => (planned?.kind === 'ready' ? 2 : Number(steps !== null || planned?.kind === 'failed')));
+  const workspace = $derived.by(() => (planned?.kind === 'ready' ? planned.workspace : launch.workspace));
 
   async function attempt(work: () => Promise<unknown>): Promise<void> {
     problem = '';
@@ -63,7 +64,8 @@
     {#if at === 0}
       New apply
     {:else}
-      {launch.dir.split(/[\\/]/).findLast(Boolean)} <span class="muted">{launch.workspace}</span>
+      {launch.dir.split(/[\\/]/).findLast(Boolean)}
+      {#if workspace}<span class="muted">in workspace {workspace}</span>{/if}
     {/if}
   </h1>
   <ol class="line">

@@ -105,7 +105,7 @@
   </div>
 {/if}
 <Footer {problem}>
-  <p class="grow">
+  <p class="line wrap grow">
     {#if lost > 0}<strong class="toned" data-tone="bad">{counted(lost, 'resource')} will be destroyed.</strong>{/if}
     {#if !idle}<span class="muted">The apply goes on if you close this window.</span>{/if}
   </p>

@@ -1,14 +1,14 @@
 // Which screen and dialog are up, and the message at the foot of the window.
 
 import type { Listing } from '../generated/Listing';
-import { loadFile } from './desktop';
+import { deleteRun, loadFile, reportText } from './desktop';
 import { counted } from './format';
 
 /** Enough of a run to name it. */
 export type Named = Pick<Listing, 'id' | 'project' | 'operation' | 'status' | 'started_at'>;
 
 export type Screen =
-  /** No screen in particular: the newest run takes its place, unless that has just been deleted. */
+  /** No screen in particular: the newest run takes its place, unless that is being deleted. */
   | { kind: 'home'; deleted?: string }
   | { kind: 'run'; id: string; address?: string }
   | { kind: 'launch' }
@@ -27,8 +27,12 @@ class App {
   #toastTimer: ReturnType<typeof setTimeout> | undefined;
 
   show(id: string, address?: string): void {
-    this.screen = { kind: 'run', id, address };
-    // A dialog about the run that was shown must not come to be about this one.
+    this.#leaveFor({ kind: 'run', id, address });
+  }
+
+  #leaveFor(screen: Screen): void {
+    this.screen = screen;
+    // A dialog about the run that was shown must not come to be about another.
     if (this.dialog !== 'open' && this.dialog !== 'shortcuts') this.dialog = null;
   }
 
@@ -53,6 +57,17 @@ class App {
     Promise.resolve(text)
       .then((ready) => navigator.clipboard.writeText(ready))
       .then(() => this.say(`Copied ${what}`), this.complain);
+  }
+
+  copyReport(id: string): void {
+    this.copy(reportText(id), 'the report as Markdown');
+  }
+
+  /** The run is left first, since its feed fails as soon as it is gone, long before its space has been freed. */
+  async delete(id: string): Promise<void> {
+    this.#leaveFor({ kind: 'home', deleted: id });
+    await deleteRun(id);
+    this.say('Deleted the run');
   }
 
   async load(path: string): Promise<void> {

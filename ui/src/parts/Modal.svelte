@@ -1,14 +1,14 @@
 <!-- A dialog with one main action. Enter takes it, and Escape closes the dialog. -->
 <script lang="ts">
-  import type { Snippet } from 'svelte';
+  import { onDestroy, type Snippet } from 'svelte';
   import { app } from '../lib/app.svelte';
   import Button from './Button.svelte';
   import Problem from './Problem.svelte';
 
   interface Props {
     title: string;
-    /** When `run` fails, the dialog stays and says why. */
-    action?: { label: string; danger?: boolean; run: () => Promise<unknown> };
+    /** `run` gives whether the dialog is finished with. When it fails, the dialog stays and says why. */
+    action?: { label: string; danger?: boolean; run: () => Promise<boolean> };
     wide?: boolean;
     children: Snippet;
   }
@@ -16,6 +16,9 @@
   const { title, action, wide = false, children }: Props = $props();
   let problem = $state('');
   let busy = $state(false);
+  /** The action can outlast the dialog. Its end must then close no other, and its failure must still be told. */
+  let gone = false;
+  onDestroy(() => (gone = true));
 
   function modal(dialog: HTMLDialogElement): () => void {
     const opener = document.activeElement;
@@ -29,11 +32,14 @@
     [busy, problem] = [true, ''];
     action
       .run()
-      .catch((error: unknown) => (problem = String(error)))
+      .then((finished) => finished && close())
+      .catch((error: unknown) => (gone ? app.complain(error) : (problem = String(error))))
       .finally(() => (busy = false));
   }
 
-  const close = (): null => (app.dialog = null);
+  function close(): void {
+    if (!gone) app.dialog = null;
+  }
 </script>
 
 <dialog class={{ wide }} aria-labelledby="dialog-title" onclose={close} {@attach modal}>

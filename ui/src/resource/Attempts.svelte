@@ -1,14 +1,17 @@
 <!-- Every attempt to reach a host, by Terraform and by applywatch, newest first. -->
 <script lang="ts">
   import type { By } from '../generated/By';
-  import type { Streak } from '../generated/Streak';
+  import type { Detail } from '../generated/Detail';
   import { exactSpan, figure, instant, words } from '../lib/format';
   import { outcomeLook } from '../lib/looks';
   import Empty from '../parts/Empty.svelte';
   import Icon from '../parts/Icon.svelte';
   import Paged from '../parts/Paged.svelte';
 
-  const { streaks }: { streaks: Streak[] } = $props();
+  const { detail }: { detail: Detail } = $props();
+  const streaks = $derived(detail.attempts);
+  /** A probe did dial the assumed port. Terraform may have dialled another. */
+  const portAssumed = $derived(detail.ladders.at(-1)?.host.assumed === 'port');
   const WHO: Record<By, string> = { terraform: 'Terraform', probe: 'applywatch', reprobe: 'Reprobe' };
 </script>
 
@@ -31,9 +34,9 @@
               <Icon icon="down" tone="quiet" />
             </summary>
             <div class="mono steps">
-              <p>{last.host} port {last.port}: {label}</p>
-              {#each last.steps as { hop, stage, at: passed, detail }, index (index)}
-                <p><span class="muted">+{exactSpan(passed - last.started_at)} {hop} {words(stage)}</span> {detail}</p>
+              <p>{last.host} port {last.port}{portAssumed && last.by === 'terraform' ? ' (assumed)' : ''}: {label}</p>
+              {#each last.steps as { hop, stage, at: passed, detail: seen }, index (index)}
+                <p><span class="muted">+{exactSpan(passed - last.started_at)} {hop} {words(stage)}</span> {seen}</p>
               {/each}
               {#if times.length > 1}<p class="muted">Started at {times.map(instant).join(', ')}</p>{/if}
             </div>

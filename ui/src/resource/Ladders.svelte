@@ -2,17 +2,16 @@
 <script lang="ts">
   import type { Ladder } from '../generated/Ladder';
   import { capital, words } from '../lib/format';
+  import Host from '../parts/Host.svelte';
   import Icon from '../parts/Icon.svelte';
 
   const { ladders }: { ladders: Ladder[] } = $props();
 </script>
 
 <div class="stack">
-  {#each ladders as { hop, endpoint, rungs } (hop)}
+  {#each ladders as { hop, host, rungs } (hop)}
     <div class="line wrap">
-      {#if ladders.length > 1}<span class="hop clip">
-          <strong>{capital(hop)}</strong> <span class="muted">{endpoint}</span>
-        </span>{/if}
+      {#if ladders.length > 1}<span class="line hop"><strong>{capital(hop)}</strong><Host {host} terse /></span>{/if}
       <ol class="line wrap" aria-label="Ladder to the {hop}">
         {#each rungs as { stage, passed, detail } (stage)}
           <li class="chip" data-tone={passed ? 'good' : passed === null ? 'quiet' : 'bad'} title={detail}>
@@ -31,7 +30,7 @@
 
 <style>
   .hop {
-    width: 190px;
+    width: 200px;
   }
   ol {
     gap: 4px 10px;

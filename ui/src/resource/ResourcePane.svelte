@@ -5,6 +5,7 @@
   import { STATES } from '../lib/looks';
   import Address from '../parts/Address.svelte';
   import Button from '../parts/Button.svelte';
+  import Host from '../parts/Host.svelte';
   import Icon from '../parts/Icon.svelte';
   import Output from '../parts/Output.svelte';
   import TabPanel from '../parts/TabPanel.svelte';
@@ -34,7 +35,9 @@
   <div class="line title">
     <Icon {...STATES[stateOf(row)]} />
     <h2 class="line"><Address text={address} /></h2>
-    <span class="clip muted figures target">{row.target}</span>
+    <div class="target">
+      {#if row.target}<Host host={row.target} />{/if}
+    </div>
     {#if ssh}
       <Button
         label="Copy ssh command"
@@ -45,7 +48,7 @@
         onclick={() => app.copy(ssh, 'the ssh command')}
       />
     {/if}
-    {#if row.target !== null && !run.about?.remote}
+    {#if row.target?.can_probe && !run.about?.remote}
       <Button
         label="Reprobe"
         icon="probe"
@@ -79,7 +82,7 @@
     {:else if detail && tab === 'Overview'}
       <Overview {run} {row} {detail} {origin} />
     {:else if detail && tab === 'Attempts'}
-      <Attempts streaks={detail.attempts} />
+      <Attempts {detail} />
     {:else if detail}
       <Connection {detail} />
     {/if}

@@ -28,7 +28,7 @@
         <p>
           <strong>
             {failures > 0 ? `Failed in ${failures} of` : 'Never failed in'}
-            {counted(points.length, 'run')}.
+            {counted(points.length, 'finished run')}.
           </strong>
         </p>
         {#if median_time_to_port !== null && slowest_time_to_port !== null && suggested_timeout !== null}

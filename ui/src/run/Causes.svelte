@@ -1,14 +1,15 @@
 <!-- The answer to: is anything stuck, why, and what do I do? A cause that many hosts share is said once. -->
 <script lang="ts">
+  import { innerHeight } from 'svelte/reactivity/window';
   import type { About } from '../generated/About';
   import type { Cause } from '../generated/Cause';
   import { app } from '../lib/app.svelte';
   import { now } from '../lib/clock';
-  import { reportText } from '../lib/desktop';
   import { counted, figure, wholeSpan } from '../lib/format';
   import { VERDICTS } from '../lib/looks';
   import Address from '../parts/Address.svelte';
   import Button from '../parts/Button.svelte';
+  import Host from '../parts/Host.svelte';
   import Icon from '../parts/Icon.svelte';
   import ReprobeResult from './ReprobeResult.svelte';
   import type { Run } from './run.svelte';
@@ -16,7 +17,7 @@
   const { run, about, onshow }: { run: Run; about: About; onshow: (tab: 'Timeline' | 'Details') => void } = $props();
 
   /** More would push the timeline out of a small window. */
-  const OTHERS = innerHeight < 700 ? 1 : 2;
+  const few = $derived((innerHeight.current ?? 0) < 700 ? 1 : 2);
   const MOST_OTHERS = 200;
 
   let expanded = $state(false);
@@ -33,7 +34,7 @@
   );
   const error = $derived(errors[0]);
   const succeeded = $derived(run.progress?.status === 'succeeded');
-  const failing = $derived(run.rows.filter((row) => row.target !== null && (row.lead || row.status === 'failed')));
+  const failing = $derived(run.rows.filter((row) => row.target?.can_probe && (row.lead || row.status === 'failed')));
   const host = $derived(
     lead?.addresses.length === 1 && failing.find((row) => row.address === lead.addresses[0])?.target,
   );
@@ -56,6 +57,10 @@
   {:else}
     <span class="whole">{addresses.length > 0 ? counted(addresses.length, 'resource') : 'The whole run'}</span>
   {/if}
+{/snippet}
+
+{#snippet copy(kind?: 'bare')}
+  <Button label="Copy report" icon="copy" {kind} terse="narrow" keys={['y']} onclick={() => app.copyReport(run.id)} />
 {/snippet}
 
 <section
@@ -81,13 +86,7 @@
             onclick={reprobe}
           />
         {/if}
-        <Button
-          label="Copy report"
-          icon="copy"
-          terse="narrow"
-          keys={['y']}
-          onclick={() => app.copy(reportText(run.id), 'the report as Markdown')}
-        />
+        {@render copy()}
       </div>
     </div>
     {const source = $derived(lead ? lead.finding.source : error?.source)}
@@ -96,7 +95,7 @@
         <strong class="toned whole">{look.label}</strong>
         <button type="button" class="link line" onclick={() => reveal(lead)}>{@render owners(lead)}</button>
       {/if}
-      {#if host}<span class="clip figures">{host}</span>{/if}
+      {#if host}<Host {host} />{/if}
       {#if paste.length > 0}
         <button
           type="button"
@@ -121,31 +120,34 @@
   {:else}
     <p class="line">
       <Icon icon={run.live || succeeded ? 'check' : 'info'} tone={succeeded ? 'good' : 'quiet'} />
-      {#if run.live}
-        Nothing is stuck.
-        {#if run.rows.length === 0 && run.progress?.refreshed}{counted(run.progress.refreshed, 'resource')} refreshed.{/if}
-      {:else if succeeded}
-        {about.summary?.text ?? 'Nothing went wrong.'}
-      {:else}
-        {run.progress?.interrupted
-          ? 'The run was stopped before its end.'
-          : 'The run ended early, and Terraform reported no error.'}
-      {/if}
+      <span class="grow">
+        {#if run.live}
+          Nothing is stuck.
+          {#if run.rows.length === 0 && run.progress?.refreshed}{counted(run.progress.refreshed, 'resource')} refreshed.{/if}
+        {:else if succeeded}
+          {about.summary?.text ?? 'Nothing went wrong.'}
+        {:else}
+          {run.progress?.interrupted
+            ? 'The run was stopped before its end.'
+            : 'The run ended early, and Terraform reported no error.'}
+        {/if}
+      </span>
+      {@render copy('bare')}
     </p>
   {/if}
   <ReprobeResult {run} addresses={reprobed} />
   {#if others.length > 0}
     <ul>
-      {#each others.slice(0, expanded ? MOST_OTHERS : OTHERS) as cause, at (at)}
+      {#each others.slice(0, expanded ? MOST_OTHERS : few) as cause, at (at)}
         <li class="line">
           <button type="button" class="line grow other" onclick={() => reveal(cause)}>
             <Icon {...VERDICTS[cause.finding.verdict]} />
             <span class="clip grow">{cause.finding.summary}</span>
             <span class="line muted owners">{@render owners(cause)}</span>
           </button>
-          {#if at === OTHERS - 1 && others.length > OTHERS}
+          {#if at === few - 1 && others.length > few}
             <button type="button" class="link whole" aria-expanded={expanded} onclick={() => (expanded = !expanded)}>
-              {expanded ? 'Fewer' : `${figure(others.length - OTHERS)} more`}
+              {expanded ? 'Fewer' : `${figure(others.length - few)} more`}
             </button>
           {/if}
         </li>
@@ -160,7 +162,7 @@
     margin: 10px 16px 4px;
   }
   .calm {
-    padding-block: 6px;
+    padding: 1px 4px 1px 12px;
   }
   .lead {
     display: flex;

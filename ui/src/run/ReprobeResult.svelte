@@ -1,24 +1,33 @@
-<!-- How the user's reprobes of some hosts came out. -->
+<!-- How the user's reprobes of some hosts came out. Of several, it names the first that failed. -->
 <script lang="ts">
   import { counted } from '../lib/format';
   import Icon from '../parts/Icon.svelte';
   import type { Run } from './run.svelte';
 
   const { run, addresses }: { run: Run; addresses: string[] } = $props();
-  const results = $derived(addresses.flatMap((address) => run.reprobes.get(address) ?? []));
-  const settled = $derived(results.filter((result) => result.state !== 'pending'));
-  const failed = $derived(settled.filter((result) => result.state !== 'reachable'));
+  const asked = $derived(addresses.filter((address) => run.reprobes.has(address)));
+  const settled = $derived(
+    asked.flatMap((address) => {
+      const result = run.reprobes.get(address);
+      return result && result !== 'pending' ? { address, ...result } : [];
+    }),
+  );
+  const failed = $derived(settled.filter((result) => !result.reachable));
+  const shown = $derived(failed[0] ?? settled[0]);
 </script>
 
 <div role="status">
-  {#if results.length > settled.length}
-    <p class="line"><Icon icon="probe" tone="busy" /> Probing {counted(results.length - settled.length, 'host')}…</p>
-  {:else if settled.length > 0}
+  {#if asked.length > settled.length}
+    <p class="line"><Icon icon="probe" tone="busy" /> Probing {counted(asked.length - settled.length, 'host')}…</p>
+  {:else if shown}
     <p class="line">
-      <Icon icon={failed.length > 0 ? 'failed' : 'done'} tone={failed.length > 0 ? 'bad' : 'good'} />
+      <Icon icon={shown.reachable ? 'done' : 'failed'} tone={shown.reachable ? 'good' : 'bad'} />
       <span>
-        {#if settled.length > 1}<strong>{settled.length - failed.length} of {settled.length} hosts answer.</strong>{/if}
-        {(failed[0] ?? settled[0])?.text}
+        {#if settled.length > 1}
+          <strong>{settled.length - failed.length} of {settled.length} hosts can be reached.</strong>
+          <span class="muted">{shown.address}:</span>
+        {/if}
+        {shown.text}
       </span>
     </p>
   {/if}

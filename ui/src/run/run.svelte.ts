@@ -12,7 +12,7 @@ import { reprobe, watchRun } from '../lib/desktop';
 import { second } from '../lib/format';
 import { outcomeLook } from '../lib/looks';
 
-export type Reprobe = { state: 'pending' } | { state: 'reachable' | 'unreachable' | 'refused'; text: string };
+type Reprobe = 'pending' | { reachable: boolean; text: string };
 
 /** Each holds a socket or two, and the system allows as few as 256. */
 const REPROBES_AT_ONCE = 32;
@@ -60,8 +60,8 @@ export class Run {
   }
 
   async reprobe(addresses: string[]): Promise<void> {
-    const queue = addresses.filter((address) => this.reprobes.get(address)?.state !== 'pending');
-    for (const address of queue) this.reprobes.set(address, { state: 'pending' });
+    const queue = addresses.filter((address) => this.reprobes.get(address) !== 'pending');
+    for (const address of queue) this.reprobes.set(address, 'pending');
     const next = queue.values();
     const work = async (): Promise<void> => {
       for (const address of next) this.reprobes.set(address, await this.#reprobeOne(address));
@@ -73,9 +73,9 @@ export class Run {
     try {
       const { reachable, attempt } = await reprobe(this.id, address);
       const text = `${reachable ? 'Reachable' : 'Not reachable'} at ${second(attempt.ended_at)}: ${outcomeLook(attempt).label}`;
-      return { state: reachable ? 'reachable' : 'unreachable', text };
+      return { reachable, text };
     } catch (problem) {
-      return { state: 'refused', text: `Not probed: ${String(problem)}` };
+      return { reachable: false, text: `Not probed: ${String(problem)}` };
     }
   }
 }

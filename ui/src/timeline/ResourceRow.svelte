@@ -3,6 +3,7 @@
   import type { Row } from '../generated/Row';
   import { STATES } from '../lib/looks';
   import Address from '../parts/Address.svelte';
+  import Host from '../parts/Host.svelte';
   import Icon from '../parts/Icon.svelte';
   import { stateOf } from './arrange';
   import type { Scale } from './scale';
@@ -29,7 +30,7 @@
       <Icon icon="path" tone="busy" label="on the critical path" />
     </span>{/if}
 </div>
-{#if row.target !== null}<span class="clip muted small figures" title={row.target}>{row.target}</span>{/if}
+{#if row.target !== null}<div class="small"><Host host={row.target} terse /></div>{/if}
 <Track {row} {scale} {elapsed} />
 <div class="line small">
   <span class="clip grow toned" data-tone={tone} title={text}>{text}</span>

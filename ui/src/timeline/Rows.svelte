@@ -26,8 +26,9 @@
   let list: Virtual;
   /** The module whose heading the keyboard is on, when it is not on the selected resource. */
   let heading: string | null = $state(null);
+  const onHeading = $derived(heading !== null && lens.byModule);
   const isCursor = (item: Item): boolean =>
-    isGroup(item) ? item.module === heading : heading === null && item.address === run.selected;
+    isGroup(item) ? item.module === heading : !onHeading && item.address === run.selected;
   const cursor = $derived(lens.items.findIndex(isCursor));
   const critical = $derived(new Set(path));
   const elapsed = (): number => run.elapsed;

@@ -23,10 +23,10 @@
 
   const scale: Scale = $derived({ ...lens.stretch, width });
   const path = $derived(progress.critical_path.length > 1 ? progress.critical_path : []);
-  const longest = (text: (row: Row) => string | null): number =>
+  const longest = (text: (row: Row) => string | undefined): number =>
     run.rows.reduce((most, row) => Math.max(most, text(row)?.length ?? 0), 0);
   const addressLetters = $derived(longest((row) => row.address));
-  const targetLetters = $derived(longest((row) => row.target));
+  const targetLetters = $derived(longest(({ target }) => (target?.assumed ? `${target.label} ?` : target?.label)));
   const place = (): DOMRect => axis?.getBoundingClientRect() ?? new DOMRect();
 
   function onpoint(row: Row | null, { clientX: x, clientY: y }: PointerEvent): void {
@@ -43,7 +43,13 @@
 
 {#if run.rows.length === 0}
   <Empty title={run.live ? 'No resource has started yet' : 'No resources'}>
-    {run.live ? 'They appear here as Terraform plans them.' : 'This run planned no change to any resource.'}
+    {#if run.live}
+      They appear here as Terraform plans them.
+    {:else if progress.status === 'succeeded'}
+      This run planned no change to any resource.
+    {:else}
+      The run ended before it had planned a change.
+    {/if}
   </Empty>
 {:else}
   <Toolbar {lens} rows={run.rows} hasPath={path.length > 0} {onzoom} />

@@ -10,6 +10,8 @@
   const LEAST_PIXELS = 2;
   /** Closer milestones would only blur one another. */
   const MARK_PIXELS = 4;
+  /** A milestone at the very start is moved in by this, or the edge would cut it in two. */
+  const HALF_MARK_PIXELS = 5;
 
   const clamp = (at: number): number => Math.round(Math.min(Math.max(pixel(scale, at), -8), scale.width + 8));
 
@@ -47,7 +49,7 @@
   {/each}
   {#each marks as { left, doubt, failed }, at (at)}
     {#if doubt > MARK_PIXELS}<u style:left="{left - doubt}px" style:width="{doubt}px"></u>{/if}
-    <i class={{ failed }} style:left="{left}px"></i>
+    <i class={{ failed }} style:left="{left < 0 ? left : Math.max(left, HALF_MARK_PIXELS)}px"></i>
   {/each}
 </div>
 

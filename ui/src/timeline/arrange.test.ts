@@ -12,7 +12,7 @@ const parts: Partial<Row>[] = [
     address: 'booting',
     lead: ['port_silent', 'transient'],
     codes: ['port_silent'],
-    target: '10.0.0.1:22',
+    target: { label: '10.0.0.1:22', assumed: null, can_probe: true },
     ...started(5),
   },
   { address: 'failed', status: 'failed', ...started(2) },

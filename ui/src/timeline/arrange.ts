@@ -40,7 +40,7 @@ export function sorted(rows: Row[]): Row[] {
 export function filtered(rows: Row[], { text, state, code }: Filter): Row[] {
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   const mentions = (row: Row): boolean => {
-    const own = `${row.address} ${row.target ?? ''} ${row.codes.join(' ')}`.toLowerCase();
+    const own = `${row.address} ${row.target?.label ?? ''} ${row.codes.join(' ')}`.toLowerCase();
     return words.every((word) => own.includes(word));
   };
   return rows.filter(
