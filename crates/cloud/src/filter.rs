@@ -48,6 +48,8 @@ pub struct Group {
     pub place: Place,
     pub rules: Vec<Rule>,
     pub doubts: Vec<Doubt>,
+    /// One that hangs over its outbound rules alone.
+    pub outbound_doubt: Option<Doubt>,
     /// What to say when no inbound rule or route comes near, where the general wording would hide the cause.
     pub closed: Option<String>,
     /// Rules that apply to other machines only, each with the clause that says to which.
@@ -93,6 +95,8 @@ pub enum Peer {
     Network,
     /// The machines that have this label.
     Member(Link),
+    /// The same, by their public addresses too, where this machine could be one of them.
+    PublicMember(Link),
     Unknown,
 }
 
@@ -126,7 +130,16 @@ pub type Groups = foldhash::HashMap<Id, Rc<Group>>;
 impl Group {
     pub fn new(name: &str, place: Place, rules: Vec<Rule>, remedy: impl Fn(&Opening) -> Fix + 'static) -> Self {
         let (name, remedy) = (name.to_owned(), Box::new(remedy));
-        Self { name, place, rules, doubts: Vec::new(), closed: None, elsewhere: Rc::default(), remedy }
+        Self {
+            name,
+            place,
+            rules,
+            doubts: Vec::new(),
+            outbound_doubt: None,
+            closed: None,
+            elsewhere: Rc::default(),
+            remedy,
+        }
     }
 
     #[must_use]

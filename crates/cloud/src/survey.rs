@@ -1,7 +1,7 @@
 //! The crate's front: finds the machine behind a connection's host, and has the rules judge each hop.
 
 use applywatch_config::{Evaluator, Value};
-use applywatch_model::{Arg, Connection, Finding, Hop, Lookup, Protocol, address};
+use applywatch_model::{Arg, Connection, Finding, Hop, Lookup, Protocol, Redactor, address};
 use foldhash::{HashMap, HashSet};
 use ipnet::IpNet;
 
@@ -33,6 +33,8 @@ pub struct Survey<'a> {
     catalog: Catalog<'a>,
     vantage: &'a Vantage,
     identities: Identities,
+    /// Knows the sensitive values that the adapters read, which a finding could quote.
+    redactor: Redactor,
     machines: Vec<Machine>,
     machine_blocks: HashSet<String>,
     by_reference: HashMap<(String, String), Vec<Position>>,
@@ -61,8 +63,11 @@ impl<'a> Survey<'a> {
         }
         let has_hosts = !machines.is_empty() || catalog.has_foreign();
         let machine_blocks = machines.iter().map(|machine| address::block(&machine.resource)).collect();
+        let mut redactor = Redactor::default();
+        redactor.learn(catalog.secrets.take());
         Self {
             catalog,
+            redactor,
             vantage,
             machine_blocks,
             identities: Identities::default(),
@@ -121,6 +126,8 @@ impl<'a> Survey<'a> {
             }
             trip.judge_login(&mut judgement);
         }
+        judgement.findings.iter_mut().for_each(|finding| self.redactor.finding(finding));
+        judgement.notices.iter_mut().for_each(|notice| self.redactor.text(notice));
         judgement
     }
 

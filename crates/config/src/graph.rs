@@ -2,7 +2,6 @@
 
 use applywatch_model::Dependencies;
 use foldhash::{HashMap, HashSet};
-use petgraph::algo::has_path_connecting;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::eval::declared_name;
@@ -63,11 +62,6 @@ impl Graph {
         }
         all.sort();
         all
-    }
-
-    pub fn depends_on(&self, block: &str, other: &str) -> bool {
-        let ends = self.blocks.get(block).zip(self.blocks.get(other));
-        ends.is_some_and(|(&from, &to)| from != to && has_path_connecting(&self.nodes, from, to, None))
     }
 }
 

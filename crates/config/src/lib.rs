@@ -13,6 +13,6 @@ mod syntax;
 mod term;
 mod value;
 
-pub use eval::{Block, Evaluator, ProvisionerConfig};
+pub use eval::{Argument, Block, Evaluator, ProvisionerConfig};
 pub use load::{Config, Inputs, Variable};
 pub use value::{Unknown, Value};

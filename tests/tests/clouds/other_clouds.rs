@@ -203,7 +203,7 @@ fn hetzner_on_a_fixture_written_from_the_schema() {
     const VARIANTS: &[Variant] = &[
         ("certain firewall_blocks", &[("\"22\"", "\"443\"")]),
         ("certain path_waits_on_provisioner", &[FLOATING, ("self.ipv4_address", "hcloud_floating_ip.web.ip_address")]),
-        ("certain no_public_address", &[("  labels ", "public_net { ipv4_enabled = false }\nlabels ")]),
+        ("certain no_public_address", &[("  ssh_keys ", "public_net { ipv4_enabled = false }\nssh_keys ")]),
         OTHER_KEY,
     ];
     sealed(|lab| {

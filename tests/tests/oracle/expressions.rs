@@ -65,7 +65,7 @@ fn answers(lab: &Lab, expressions: &[String]) -> Vec<(String, Value)> {
         .write("ours.tf", format!("resource \"terraform_data\" \"all\" {{\n  input = [{}]\n}}\n", batches.join(", ")));
     let mut inputs = inputs(&project);
     inputs.env.insert("HOME".into(), lab.path("home").to_str().unwrap().into());
-    let ours = evaluator(&inputs).argument("terraform_data.all", "input");
+    let ours = evaluator(&inputs).argument("terraform_data.all", "input").value;
     let ours = ours.as_list().unwrap().iter().flat_map(|batch| batch.as_list().unwrap().iter().cloned());
     theirs.into_iter().zip(ours).collect()
 }

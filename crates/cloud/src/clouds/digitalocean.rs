@@ -6,11 +6,12 @@ use applywatch_config::Value;
 
 use super::floating::Floating;
 use super::{Cloud, named_keys};
+use crate::doubt::Doubt;
 use crate::filter::{Filter, Flow, Group, Groups, Peer, Rule};
 use crate::fix::{self, Fix};
 use crate::machine::{Account, Address, Login, Machine, Scope, Site, Supply};
+use crate::ports;
 use crate::read::{Catalog, Directory, Field, Items, Joined, Link, Node, Place};
-use crate::{ports, range};
 
 pub const CLOUD: Cloud = Cloud {
     machine_kinds: &["digitalocean_droplet"],
@@ -25,6 +26,7 @@ pub const CLOUD: Cloud = Cloud {
         "digitalocean_droplet_snapshot",
         "digitalocean_kubernetes_",
     ],
+    policies: None,
     machines,
 };
 
@@ -60,7 +62,7 @@ fn machines(catalog: &Catalog) -> Vec<Machine> {
         groups: catalog
             .nodes(&firewall)
             .iter()
-            .map(|node| (node.id.clone(), Rc::new(group(node, &droplets, &tags))))
+            .map(|node| (node.id.clone(), Rc::new(group(catalog, node, &droplets, &tags))))
             .collect(),
         by_droplet: droplets.join(catalog, &firewall, "droplet_ids"),
         by_tag: tags.join(catalog, &firewall, "tags"),
@@ -81,6 +83,8 @@ impl DigitalOcean<'_> {
         filter.doubts.extend(self.by_droplet.doubt.iter().chain(&self.by_tag.doubt).cloned());
         filter.doubts.extend(labels.iter().filter(|tag| tag.is_unknown()).filter_map(Link::blind));
         filter.doubts.extend(droplet.if_older("a firewall"));
+        let older = labels.iter().filter(|tag| !is_new(self.catalog, tag)).find_map(Link::key);
+        filter.doubts.extend(older.map(|tag| Doubt::Caveat(format!("a firewall from elsewhere may apply to {tag}"))));
         labels.push(Link::Ours(droplet.id.clone()));
 
         let network = match self.vpcs.link(&droplet.get("vpc_uuid")) {
@@ -90,7 +94,7 @@ impl DigitalOcean<'_> {
                 .map_or(Link::Unset, |region| Link::Outside(format!("the default VPC of {region}").into())),
             network => network,
         };
-        let range = network.ours().and_then(|id| range::parse(&self.catalog.node(id).get("ip_range").text()?));
+        let range = network.ours().and_then(|id| self.catalog.node(id).range("ip_range"));
         let (site, filters) = (Site { network, range, ..Site::default() }, [filter.for_flow(Flow::Outbound), filter]);
         let address = |scope, attribute| {
             Address::new(scope, &site, &filters).named(droplet, &[attribute]).labelled(labels.clone())
@@ -122,14 +126,21 @@ impl DigitalOcean<'_> {
     }
 }
 
-fn group(firewall: &Node, droplets: &Directory, tags: &Directory) -> Group {
+/// Whether this run makes the tag or Droplet, so that nothing outside it can have to do with it.
+fn is_new(catalog: &Catalog, link: &Link) -> bool {
+    link.ours().is_some_and(|id| catalog.is_new(id))
+}
+
+fn group(catalog: &Catalog, firewall: &Node, droplets: &Directory, tags: &Directory) -> Group {
     let rule = |block: &Value, place: Place| {
         let mut peers = Peer::ranges(block, &["source_addresses", "destination_addresses"]);
         let members = [
             droplets.links(&block.all(&["source_droplet_ids", "destination_droplet_ids"])),
             tags.links(&block.all(&["source_tags", "destination_tags"])),
+            Directory::default().links(&block.all(&["source_kubernetes_ids", "destination_kubernetes_ids"])),
         ];
-        peers.extend(members.into_iter().flatten().map(Peer::Member));
+        let member = |link| if is_new(catalog, &link) { Peer::Member(link) } else { Peer::PublicMember(link) };
+        peers.extend(members.into_iter().flatten().map(member));
         Rule::new(place, peers)
             .ports(ports::listed(&block.get("protocol"), &block.all(&["port_range"])))
             .ranked(block.get("action").is("deny").map(|denies| !denies), Some(0))

@@ -1,17 +1,18 @@
 //! Hetzner Cloud: servers, firewalls attached by id or by label, floating and primary IPs, and private networks.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use applywatch_config::Value;
 
 use super::floating::Floating;
-use super::{Cloud, named_keys};
+use super::{Cloud, Policies, named_keys};
 use crate::doubt::Doubt;
 use crate::filter::{Filter, Flow, Group, Groups, Peer, Rule};
 use crate::fix::{self, Fix};
 use crate::machine::{Account, Address, Login, Machine, Scope, Site, Supply};
+use crate::ports;
 use crate::read::{Catalog, Directory, Field, Id, Items, Joined, Link, Node};
-use crate::{ports, range};
 
 pub const CLOUD: Cloud = Cloud {
     machine_kinds: &["hcloud_server"],
@@ -23,6 +24,10 @@ pub const CLOUD: Cloud = Cloud {
         "hcloud_load_balancer",
         "hcloud_placement_group",
     ],
+    policies: Some(Policies {
+        name: "any firewall from elsewhere that selects servers by a label that they lack",
+        kinds: &[],
+    }),
     machines,
 };
 
@@ -141,10 +146,7 @@ impl Hetzner<'_> {
         let network_id =
             subnet.ours().map_or_else(|| membership.field("network_id"), |id| self.catalog.node(id).get("network_id"));
         let network = self.networks.link(&network_id);
-        let range = subnet
-            .ours()
-            .or(network.ours())
-            .and_then(|id| range::parse(&self.catalog.node(id).get("ip_range").text()?));
+        let range = subnet.ours().or(network.ours()).and_then(|id| self.catalog.node(id).range("ip_range"));
         Site { network, subnet, range, ..Site::default() }
     }
 
@@ -158,6 +160,9 @@ impl Hetzner<'_> {
             filter.attach(&self.groups, firewall, Some(by));
         }
         let labels = server.get("labels");
+        if !labels.is_unset() && labels != Value::Map(Arc::default()) {
+            filter.doubts.push(Doubt::Caveat("a firewall from elsewhere may select the server by its labels".into()));
+        }
         for (selector, (firewall, by)) in &self.by_selector {
             match selects(selector, &labels) {
                 Some(true) => filter.attach(&self.groups, firewall, Some(by)),

@@ -10,6 +10,8 @@ mod openstack;
 
 use applywatch_config::Value;
 
+use crate::doubt::Doubt;
+use crate::filter::Flow;
 use crate::machine::{Key, Machine};
 use crate::read::{Catalog, Directory, Items, Link, Node};
 
@@ -26,12 +28,36 @@ struct Cloud {
     /// The starts of types that refer to machines, networks and firewalls without changing the path to a host.
     /// Any other type that the adapter does not read casts doubt on what it refers to.
     bystanders: &'static [&'static str],
+    policies: Option<Policies>,
     machines: fn(&Catalog) -> Vec<Machine>,
+}
+
+/// Rules from above the network, which can admit what its own do not. No adapter reads them.
+struct Policies {
+    /// What a finding calls them.
+    name: &'static str,
+    /// The starts of the types that declare them.
+    kinds: &'static [&'static str],
+}
+
+impl Cloud {
+    fn read(&self, catalog: &Catalog) -> Vec<Machine> {
+        let mut machines = (self.machines)(catalog);
+        let doubt = self.policies.as_ref().map(|policies| match catalog.kind_like(policies.kinds) {
+            Some(kind) => Doubt::Blind(format!("applywatch cannot read {kind} resources")),
+            None => Doubt::Unseen(policies.name),
+        });
+        let filters = machines.iter_mut().flat_map(|it| &mut it.addresses).flat_map(|it| &mut it.filters);
+        for filter in filters.filter(|filter| filter.flow != Flow::Route) {
+            filter.doubts.extend(doubt.clone());
+        }
+        machines
+    }
 }
 
 pub fn machines(catalog: &Catalog) -> Vec<Machine> {
     let used = CLOUDS.iter().filter(|cloud| cloud.machine_kinds.iter().any(|kind| catalog.has(kind)));
-    used.flat_map(|cloud| (cloud.machines)(catalog)).collect()
+    used.flat_map(|cloud| cloud.read(catalog)).collect()
 }
 
 pub fn is_bystander(kind: &str) -> bool {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use applywatch_config::Value;
 
 use super::floating::Floating;
-use super::{Cloud, named_keys};
+use super::{Cloud, Policies, named_keys};
 use crate::filter::{ALL_PORTS, Filter, Flow, Group, Groups, Peer, Rule};
 use crate::fix::{self, Fix};
 use crate::machine::{Address, Login, Machine, Scope, Site};
@@ -22,6 +22,7 @@ pub const CLOUD: Cloud = Cloud {
         "openstack_lb_",
         "openstack_images_",
     ],
+    policies: Some(Policies { name: "any rule that the cloud's operator puts in every new group", kinds: &[] }),
     machines,
 };
 
@@ -140,6 +141,7 @@ impl OpenStack<'_> {
         filter
             .doubts
             .extend(self.late_groups.doubt.clone().into_iter().chain(port_link.blind().filter(|_| port.is_none())));
+        filter.doubts.extend(port.as_ref().and_then(|port| port.if_older("a security group")));
         let filters = if port.iter().chain(&network_node).all(|node| secured(node) == Some(true)) {
             vec![filter]
         } else {
@@ -149,7 +151,7 @@ impl OpenStack<'_> {
         // A network from elsewhere, or an external one, may give out addresses that anyone can reach.
         let is_tenant = network_node.is_some_and(|node| node.get("external").flag(false) == Some(false));
         let subnet = if let [only] = self.subnets.at(&network) { Some(only) } else { None };
-        let range = subnet.and_then(|subnet| range::parse(&subnet.get("cidr").text()?));
+        let range = subnet.and_then(|subnet| subnet.range("cidr"));
         let site = Site {
             network,
             subnet: subnet.map_or(Link::Unset, |node| Link::Ours(node.id.clone())),

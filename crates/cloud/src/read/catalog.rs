@@ -1,10 +1,11 @@
 //! The configuration's resources by type, and what is unknown about them.
 
 use std::cell::{OnceCell, RefCell};
+use std::fmt::Display;
 
-use applywatch_config::{Block, Evaluator, ProvisionerConfig};
+use applywatch_config::{Block, Evaluator, ProvisionerConfig, Value};
 use applywatch_model::address;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::graph::Graph;
 use super::{Id, Node};
@@ -29,7 +30,7 @@ pub enum Progress {
 #[derive(Default)]
 struct Listing {
     instances: Vec<Id>,
-    unlisted: Option<Doubt>,
+    unlisted: Vec<Doubt>,
 }
 
 pub struct Catalog<'a> {
@@ -46,6 +47,10 @@ pub struct Catalog<'a> {
     listings: RefCell<HashMap<String, Listing>>,
     graph: OnceCell<Graph>,
     strangers: RefCell<HashMap<String, Option<Doubt>>>,
+    /// The instances of which an argument that was read is only assumed.
+    assumed: RefCell<HashSet<Id>>,
+    /// The sensitive parts of the arguments that were read.
+    pub secrets: RefCell<HashSet<String>>,
 }
 
 impl<'a> Catalog<'a> {
@@ -60,13 +65,46 @@ impl<'a> Catalog<'a> {
             kinds.entry(kind).or_default().push(block.address.clone());
             blocks.insert(block.address.clone(), block);
         }
-        let (listings, graph, strangers) = (RefCell::default(), OnceCell::new(), RefCell::default());
-        let assumes_variables = evaluator.config().assumes_variables();
-        Self { evaluator, progress, assumes_variables, is_bystander, blocks, kinds, listings, graph, strangers }
+        Self {
+            evaluator,
+            progress,
+            assumes_variables: evaluator.config().assumes_variables(),
+            is_bystander,
+            blocks,
+            kinds,
+            listings: RefCell::default(),
+            graph: OnceCell::new(),
+            strangers: RefCell::default(),
+            assumed: RefCell::default(),
+            secrets: RefCell::default(),
+        }
     }
 
     pub fn has(&self, kind: &str) -> bool {
         self.kinds.contains_key(kind)
+    }
+
+    /// A declared type that starts in one of these ways.
+    pub fn kind_like(&self, starts: &[&str]) -> Option<&String> {
+        self.kinds.keys().filter(|kind| starts.iter().any(|start| kind.starts_with(start))).min()
+    }
+
+    pub(super) fn argument(&self, id: &Id, name: &str) -> Value {
+        let argument = self.evaluator.argument(id, name);
+        self.secrets.borrow_mut().extend(argument.secrets);
+        self.assumed.borrow_mut().extend(argument.is_assumed.then(|| id.clone()));
+        argument.value
+    }
+
+    /// A caveat if what was read of the resource is only assumed.
+    pub fn if_assumed(&self, id: &Id) -> Option<Doubt> {
+        self.assumed.borrow().get(id).and_then(|id| self.assumption(address::block(id)))
+    }
+
+    /// The caveat for something that is only assumed. Where the variables are, every finding has one already.
+    pub fn assumption(&self, subject: impl Display) -> Option<Doubt> {
+        let caveat = || Doubt::Caveat(format!("{subject} rests on an old value that this run may change"));
+        (!self.assumes_variables).then(caveat)
     }
 
     pub fn node(&'a self, id: &Id) -> Node<'a> {
@@ -80,7 +118,7 @@ impl<'a> Catalog<'a> {
 
     /// Why there may be more instances of these types than [`Self::nodes`] gives.
     pub fn unlisted(&self, kinds: &[&str]) -> Option<Doubt> {
-        kinds.iter().find_map(|kind| self.listed(kind, |listing| listing.unlisted.clone()))
+        kinds.iter().flat_map(|kind| self.listed(kind, |listing| listing.unlisted.clone())).max_by_key(Doubt::is_blind)
     }
 
     fn listed<T>(&self, kind: &str, read: impl FnOnce(&Listing) -> T) -> T {
@@ -91,9 +129,11 @@ impl<'a> Catalog<'a> {
                 match self.evaluator.instances(block) {
                     Ok(instances) => listing.instances.extend(instances.into_iter().map(Id::from)),
                     Err(reason) => {
-                        listing.unlisted =
-                            Some(Doubt::Blind(format!("the instances of {block} are unknown ({reason})")));
+                        listing.unlisted.push(Doubt::Blind(format!("the instances of {block} are unknown ({reason})")));
                     }
+                }
+                if self.evaluator.assumes_instances(block) {
+                    listing.unlisted.extend(self.assumption(format_args!("the count or for_each of {block}")));
                 }
             }
             listing

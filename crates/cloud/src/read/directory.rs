@@ -1,12 +1,12 @@
 //! Which resource an argument such as `subnet_id` means: by reference while ids are unknown, and by text after.
 
 use applywatch_config::Value;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Catalog, Id, Items, Node};
 use crate::doubt::Doubt;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Link {
     #[default]
     Unset,
@@ -107,13 +107,8 @@ impl Directory {
     }
 
     pub fn links(&self, values: &[Value]) -> Vec<Link> {
-        let mut links = Vec::new();
-        for link in values.iter().map(|value| self.link(value)) {
-            if link != Link::Unset && !links.contains(&link) {
-                links.push(link);
-            }
-        }
-        links
+        let mut seen = HashSet::from_iter([Link::Unset]);
+        values.iter().map(|value| self.link(value)).filter(|link| seen.insert(link.clone())).collect()
     }
 
     /// The resources of some types, by what their arguments link to.
@@ -131,7 +126,7 @@ impl Directory {
 /// Rules, routes or attachments, by what they belong to.
 pub struct Joined<T> {
     by_key: HashMap<Id, Vec<T>>,
-    /// Set if there are some that could belong to anything.
+    /// Set if there may be more, or some that could belong to anything.
     pub doubt: Option<Doubt>,
 }
 
@@ -143,7 +138,7 @@ impl<T> Joined<T> {
     pub fn add(&mut self, link: &Link, from: &Node, item: T) {
         if let Some(key) = link.key() {
             self.by_key.entry(key.clone()).or_default().push(item);
-        } else if link.is_unknown() && self.doubt.is_none() {
+        } else if link.is_unknown() && !self.doubt.as_ref().is_some_and(Doubt::is_blind) {
             self.doubt = Some(Doubt::Blind(format!("it is not known what {} applies to", from.block())));
         }
     }

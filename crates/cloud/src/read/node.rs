@@ -2,10 +2,12 @@
 
 use applywatch_config::Value;
 use applywatch_model::{Standing, address};
+use ipnet::IpNet;
 
 use super::field::follow;
 use super::{Catalog, Field, Id, Items};
 use crate::doubt::Doubt;
+use crate::range;
 
 #[derive(Clone)]
 pub struct Node<'a> {
@@ -40,7 +42,7 @@ impl Node<'_> {
 
     /// An argument exactly as the configuration gives it.
     pub fn written(&self, path: &str) -> Value {
-        follow(path, |name| self.catalog.evaluator.argument(&self.id, name))
+        follow(path, |name| self.catalog.argument(&self.id, name))
     }
 
     /// An attribute, from the plan or the state if it is there.
@@ -57,6 +59,11 @@ impl Node<'_> {
         Some(self.seen(path)).filter(|seen| seen.is_wholly_known() && !seen.is_unset()).unwrap_or(written)
     }
 
+    /// An argument that is one range of addresses.
+    pub fn range(&self, name: &str) -> Option<IpNet> {
+        range::parse(self.get(name).as_str()?)
+    }
+
     /// What the state holds under an argument's name, for a resource that others have had time to add to.
     pub fn mirror(&self, name: &str) -> Value {
         if self.catalog.is_new(&self.id) {
@@ -70,12 +77,13 @@ impl Node<'_> {
         [self.get(name).items(), self.mirror(name).items()].concat()
     }
 
-    /// A caveat for a group that leaves its rules to other resources, which other configurations can have too,
-    /// unless the state is fresh enough to show them.
+    /// A caveat for a group that leaves its rules to other resources, which other configurations can have too, or
+    /// that may put up with changes. There is none if the state is fresh enough to show them.
     pub fn if_unrefreshed(&self, argument: &str) -> Option<Doubt> {
         let is_fresh =
             self.catalog.evaluator.objects().get(&*self.id).is_some_and(|object| object.standing != Standing::Prior);
-        self.if_older("rules").filter(|_| !is_fresh && self.written(argument).is_unset())
+        let is_shared = || self.written(argument).is_unset() || !self.written("lifecycle.ignore_changes").is_unset();
+        self.if_older("rules").filter(|_| !is_fresh && is_shared())
     }
 
     /// A caveat for a resource that was there before the run, to which something may have been added unseen.

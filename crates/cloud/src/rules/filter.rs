@@ -155,6 +155,17 @@ impl Trip<'_> {
         }
         let groups = filter.attachments.iter().map(|attachment| &attachment.group);
         doubts.extend(groups.clone().flat_map(|group| group.doubts.iter().cloned()));
+        if filter.flow != Flow::Inbound {
+            doubts.extend(groups.clone().filter_map(|group| group.outbound_doubt.clone()));
+        }
+        if matches!(filter.flow, Flow::Inbound | Flow::Outbound) {
+            doubts.extend(self.if_assumed(&[Arg::Port, Arg::BastionPort, Arg::Type, Arg::Https]));
+        }
+        for group in groups.clone() {
+            let rules = group.rules.iter().chain(group.elsewhere.iter().map(|(rule, _)| rule));
+            let mut places = rules.map(|rule| &rule.place).chain([&group.place]);
+            doubts.extend(places.find_map(|place| self.catalog.if_assumed(&place.resource)));
+        }
         let places = groups.map(|group| &group.place).chain(denial.map(|rule| &rule.place));
         let mut owners = places.map(|place| &place.resource).chain([&self.end.machine.resource]);
         doubts.extend(owners.find_map(|owner| self.catalog.stranger(owner)));

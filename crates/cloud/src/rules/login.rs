@@ -187,6 +187,7 @@ impl Trip<'_> {
         if !machine.login.bare_image {
             doubts.push(Doubt::Caveat("the image or the cloud account may bring users and keys of its own".into()));
         }
+        doubts.extend(self.if_assumed(&[Arg::User, Arg::PrivateKey, Arg::BastionUser, Arg::BastionPrivateKey]));
         doubts.extend(node.if_older("a user or a key"));
         doubts.extend(catalog.stranger(&machine.resource));
         self.conclude(finding, doubts, judgement);

@@ -90,6 +90,12 @@ impl Trip<'_> {
         format!("{host} is {}.{}{owner}.", name.resource, name.attribute)
     }
 
+    /// A caveat if one of these arguments of the connection is only assumed.
+    fn if_assumed(&self, args: &[Arg]) -> Option<Doubt> {
+        let origin = |arg| self.connection.settings.get(arg).map(|setting| setting.origin);
+        self.catalog.assumption(args.iter().find(|arg| origin(arg) == Some(applywatch_model::Origin::Assumed))?)
+    }
+
     /// Doubts that hang over every finding.
     fn general_doubts(&self) -> Vec<Doubt> {
         let config = self.catalog.evaluator.config();
@@ -112,15 +118,16 @@ impl Trip<'_> {
     fn conclude(&self, mut finding: Finding, mut doubts: Vec<Doubt>, judgement: &mut Judgement) {
         doubts.extend(self.general_doubts());
         for doubt in doubts {
-            match doubt {
+            let line = match doubt {
                 Doubt::Blind(reason) => return notice(finding.code, &reason, judgement),
+                Doubt::Unseen(rules) => format!("Not seen: {rules}."),
                 Doubt::Caveat(reason) => {
                     finding.verdict = Verdict::Likely;
-                    let line = format!("Not certain: {reason}.");
-                    if !finding.evidence.contains(&line) {
-                        finding.evidence.push(line);
-                    }
+                    format!("Not certain: {reason}.")
                 }
+            };
+            if !finding.evidence.contains(&line) {
+                finding.evidence.push(line);
             }
         }
         finding = finding.evidence(self.host_evidence()).hop(self.hop);

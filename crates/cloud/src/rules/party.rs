@@ -23,7 +23,7 @@ pub enum Party<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     No,
-    /// Only if this machine's address happens to be in a range.
+    /// Only if this machine happens to be in a range or a group.
     Narrow,
     Unsure,
     Yes,
@@ -87,7 +87,10 @@ impl<'a> Trip<'a> {
             (Peer::Network | Peer::Member(_), Party::Internet | Party::Outside) => Fit::No,
             (Peer::Internet, Party::Machine(address)) => Fit::of(address.scope == Scope::Public),
             (Peer::Network, Party::Machine(address)) => Fit::of(address.scope == Scope::Private),
-            (Peer::Member(label), Party::Machine(address)) => fit_label(label, &address.labels),
+            (Peer::PublicMember(_), Party::Internet) => Fit::Narrow,
+            (Peer::Member(label) | Peer::PublicMember(label), Party::Machine(address)) => {
+                fit_label(label, &address.labels)
+            }
             _ => Fit::Unsure,
         }
     }

@@ -64,7 +64,9 @@ fn peers_of(rules: &[&Rule]) -> String {
         Peer::Anyone => "anywhere".to_owned(),
         Peer::Internet => "the internet".to_owned(),
         Peer::Network => "its own network".to_owned(),
-        Peer::Member(label) => format!("members of {}", label.key().map_or("another group", |key| key)),
+        Peer::Member(label) | Peer::PublicMember(label) => {
+            format!("members of {}", label.key().map_or("another group", |key| key))
+        }
         Peer::Unknown => "an unknown range".to_owned(),
     }))
 }

@@ -191,3 +191,11 @@ fn an_interface_of_its_own_decides_the_subnet_and_the_groups() {
     plug(sound()).is_sound();
     plug(closed()).finds("certain firewall_blocks", "not 22");
 }
+
+#[test]
+fn a_part_of_a_sensitive_value_is_not_quoted() {
+    let finding = from(r#"cidr_blocks = split(",", var.offices)"#)
+        .add("variable \"offices\" {\nsensitive = true\ndefault = \"198.51.100.7/32,198.51.100.9/32\"\n}")
+        .finds("likely firewall_blocks", "admits port 22 only from");
+    assert!(!format!("{finding:?}").contains("198.51"), "{finding:?}");
+}

@@ -1,5 +1,8 @@
 //! Behind a bastion the path is judged from the bastion, and behind a proxy not at all.
 
+use applywatch_cloud::Progress;
+use serde_json::json;
+
 use crate::aws::{closed, sound};
 use crate::case::{Case, paste};
 
@@ -52,6 +55,14 @@ fn the_bastion_has_its_own_path_and_needs_a_way_out() {
     behind(&sound()).within("connection", "port = 443").finds("certain firewall_blocks at the bastion", "22, not 443");
     let shut = behind(&sound()).swap(r#"cidr_blocks = ["10.0.0.0/16"]"#, r#"cidr_blocks = ["10.7.0.0/16"]"#);
     shut.finds("certain firewall_blocks", "No outbound rule of aws_security_group.bastion");
+}
+
+#[test]
+fn an_older_group_may_have_outbound_rules_from_elsewhere() {
+    let bare = behind(&sound()).swap("egress = [", "# egress = [");
+    bare.finds("certain firewall_blocks", "No outbound rule");
+    bare.state("aws_security_group.bastion", Progress::Changing, &json!({ "id": "sg-2" }))
+        .finds("likely firewall_blocks", "No outbound rule");
 }
 
 #[test]

@@ -29,11 +29,11 @@ fn a_firewall_blocks_only_while_it_is_attached() {
 #[test]
 fn labels_select_servers() {
     let by = |selector| {
-        let case = closed().swap(ATTACHED, "depends_on = [hcloud_firewall.web]");
+        let case = closed().swap(ATTACHED, "labels = { role = \"web\" }\ndepends_on = [hcloud_firewall.web]");
         case.within(FIREWALL, &format!("apply_to {{ label_selector = \"{selector}\" }}"))
     };
     for selector in ["role=web", "role", "role!=db, !canary", "role==web"] {
-        by(selector).finds("certain firewall_blocks", "not 22");
+        by(selector).finds("likely firewall_blocks", "not 22");
     }
     for selector in ["role=db", "!role", "role=web,canary", "role!=web"] {
         by(selector).is_sound();

@@ -12,3 +12,4 @@ mod hetzner;
 mod login;
 mod modules;
 mod openstack;
+mod unseen;

@@ -27,7 +27,7 @@ pub use scope::{Instance, Place, Scope};
 use crate::functions::Compiled;
 use crate::load::Role;
 use crate::syntax::Attribute;
-
+use crate::term::Term;
 use crate::{Config, Value};
 
 /// A `resource` or `data` block.
@@ -39,6 +39,16 @@ pub struct Block {
     pub is_data: bool,
     pub has_provisioners: bool,
     pub source: Source,
+}
+
+/// What a block writes under one name.
+pub struct Argument {
+    /// Null if that is nothing. Nested blocks are a list of maps.
+    pub value: Value,
+    /// It rests on an old attribute that the run may change, or on a variable that may have been given.
+    pub is_assumed: bool,
+    /// Its sensitive parts. The redactor may not know them, since they can be pieces of a secret or made from one.
+    pub secrets: Vec<String>,
 }
 
 /// It remembers what it has worked out, files included, so make a new one when the objects change.
@@ -84,16 +94,24 @@ impl Evaluator {
         Ok(self.instances_in(&places, &found.declared)?.iter().map(|instance| instance.address.to_string()).collect())
     }
 
+    /// Whether a `count` or `for_each` behind [`Self::instances`] rests on an assumed value.
+    pub fn assumes_instances(&self, block: &str) -> bool {
+        self.traced(|| self.instances(block)).1.trust == Trust::Assumed
+    }
+
     /// As an expression would see it: from the object or from the instance's own argument, by the object's standing.
     pub fn attribute(&self, address: &str, name: &str) -> Value {
         let instance = self.locate(address);
         instance.map_or_else(|| Value::unknown(undeclared(address)), |it| self.attribute_of(&it, name).to_value())
     }
 
-    /// Only what the configuration writes, and null if that is nothing. Nested blocks are a list of maps.
-    pub fn argument(&self, address: &str, name: &str) -> Value {
-        let Some(instance) = self.locate(address) else { return Value::unknown(undeclared(address)) };
-        self.isolate(&instance.address, instance.site(name), || self.argument_of(&instance, name)).0.to_value()
+    /// Only what the configuration writes.
+    pub fn argument(&self, address: &str, name: &str) -> Argument {
+        let (term, trust) = match self.locate(address) {
+            Some(it) => self.isolate(&it.address, it.site(name), || self.argument_of(&it, name)),
+            None => (Term::unknown(undeclared(address)), Trust::Configuration),
+        };
+        Argument { value: term.to_value(), is_assumed: trust == Trust::Assumed, secrets: secrets::marked_in(&term) }
     }
 
     /// The line of an argument or nested block. Without a name, or where that is not written, the block's own.

@@ -26,7 +26,8 @@ pub struct ProvisionerConfig {
     pub command: Option<Secret>,
     /// A `remote-exec` script whose lines end in carriage returns: its path, or `inline`.
     pub crlf_script: Option<(String, Source)>,
-    /// The connection's credentials and sensitive values. The redactor must learn them before it is recorded.
+    /// The connection's credentials and sensitive values, and what the block itself calls secret, as in its
+    /// `environment`. The redactor must learn them before it is recorded.
     pub secrets: Vec<String>,
 }
 
@@ -82,7 +83,7 @@ impl Evaluator {
             bastion_host: instance.declared.doubt.as_ref().map_or(Value::Null, Value::unknown),
             command: None,
             crlf_script: None,
-            secrets: Vec::new(),
+            secrets: self.secrets_of(&block.body.secret_parts(), &Scope::instance(instance)).into_iter().collect(),
         };
         for (arg, attribute) in merged {
             let (term, trust) = self.evaluate(instance, attribute, &type_of(arg));

@@ -1,14 +1,16 @@
 //! Collects the values that the redactor must hide.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use applywatch_model::is_secret_name;
 
-use super::{Evaluator, Instance};
+use super::memory::Site;
+use super::{Evaluator, Instance, Scope};
 use crate::address::Key;
 use crate::load::{Declared, Module, Role};
-
+use crate::syntax::SecretPart;
 use crate::term::{Data, Term};
 
 /// Whether it is worth evaluating for its secrets. The root's variables are constants, so all of them are.
@@ -22,7 +24,7 @@ fn may_hold_secret(module: &Module, declared: &Declared) -> bool {
     };
     declared.is_sensitive()
         || is_secret_name(declared.label())
-        || own.chain(passed).any(|expr| expr.any_secret(|_| true))
+        || own.chain(passed).any(|expr| !expr.secret_parts().is_empty())
 }
 
 /// A name makes strings secret, but not numbers: `token = 3600` is a lifetime.
@@ -39,30 +41,53 @@ fn collect(term: &Term, mut sensitive: bool, named: bool, out: &mut BTreeSet<Str
     }
 }
 
+/// The secrets in a value that is handed out, which loses its marks on the way.
+pub fn marked_in(term: &Term) -> Vec<String> {
+    let mut found = BTreeSet::new();
+    if term.summary().sensitive {
+        collect(term, false, false, &mut found);
+    }
+    found.into_iter().collect()
+}
+
+fn varies_by_instance(part: &SecretPart) -> bool {
+    let mut varies = false;
+    part.expr.references(&mut Vec::new(), &mut |root, _| varies |= matches!(root, "self" | "count" | "each"));
+    varies
+}
+
 impl Evaluator {
-    /// What is known of every sensitive, ephemeral or secret-named variable, local and output, in any module, and
-    /// of every connection's credentials and sensitive values. It evaluates all connections, so it is not cheap.
+    /// What is known of every sensitive, ephemeral or secret-named variable, local and output, in any module, of
+    /// what any block calls secret, and of every connection's credentials and sensitive values.
+    /// It evaluates all connections, so it is not cheap.
     pub fn secrets(&self) -> Vec<String> {
         let mut found = BTreeSet::new();
         for (index, module) in self.config.modules.iter().enumerate() {
-            let values: Vec<_> = module.declarations.all().filter(|it| may_hold_secret(module, it)).collect();
-            let provisioned =
-                module.declarations.all().filter(|it| it.block.body.blocks("provisioner").next().is_some());
-            let provisioned: Vec<_> = provisioned.collect();
-            if values.is_empty() && provisioned.is_empty() {
-                continue;
-            }
             // What has no instances now may have some to destroy.
-            let places = self.places(index).ok().filter(|places| !places.is_empty());
-            let places = places.unwrap_or_else(|| vec![self.any_place(index)]);
-            for (place, declared) in places.iter().flat_map(|place| values.iter().map(move |it| (place, it))) {
-                collect(&self.named_value(place, declared), false, is_secret_name(declared.label()), &mut found);
-            }
-            for declared in provisioned {
+            let places = LazyCell::new(|| {
+                let places = self.places(index).ok().filter(|places| !places.is_empty());
+                places.unwrap_or_else(|| vec![self.any_place(index)])
+            });
+            for declared in module.declarations.all() {
+                let body = &declared.block.body;
+                let (varying, fixed): (Vec<_>, Vec<_>) = body.secret_parts().into_iter().partition(varies_by_instance);
+                let is_value = may_hold_secret(module, declared);
+                if is_value || !fixed.is_empty() {
+                    for place in places.iter() {
+                        if is_value {
+                            let named = is_secret_name(declared.label());
+                            collect(&self.named_value(place, declared), false, named, &mut found);
+                        }
+                        found.extend(self.secrets_of(&fixed, &Scope::module(place)));
+                    }
+                }
+                if varying.is_empty() && body.blocks("provisioner").next().is_none() {
+                    continue;
+                }
                 let instances = self.instances_in(&places, declared).ok().filter(|instances| !instances.is_empty());
-                for instance in
-                    instances.unwrap_or_else(|| vec![Arc::new(Instance::new(&places[0], declared, Key::None))])
-                {
+                let keyless = || vec![Arc::new(Instance::new(&places[0], declared, Key::None))];
+                for instance in instances.unwrap_or_else(keyless) {
+                    found.extend(self.secrets_of(&varying, &Scope::instance(&instance)));
                     let provisioners =
                         [false, true].map(|destroying| self.provisioners_of((*instance).clone(), destroying));
                     found.extend(provisioners.into_iter().flatten().flat_map(|provisioner| provisioner.secrets));
@@ -70,5 +95,15 @@ impl Evaluator {
             }
         }
         found.into_iter().collect()
+    }
+
+    /// A part that uses a loop's names is unknown here.
+    pub(super) fn secrets_of(&self, parts: &[SecretPart], scope: &Scope) -> BTreeSet<String> {
+        let mut found = BTreeSet::new();
+        for part in parts {
+            let (term, _) = self.isolate("a secret", Site::of(part.expr), || self.eval(part.expr, scope));
+            collect(&term, part.is_marked, true, &mut found);
+        }
+        found
     }
 }

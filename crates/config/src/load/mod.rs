@@ -127,15 +127,6 @@ impl Config {
 
     /// Each resource and data block that depends on others, with the nearest of those on every path.
     pub fn dependencies(&self) -> Dependencies {
-        self.graph().dependencies()
-    }
-
-    /// Whether Terraform finishes `other` before it starts `block`. Both are addresses without instance keys.
-    pub fn depends_on(&self, block: &str, other: &str) -> bool {
-        self.graph().depends_on(block, other)
-    }
-
-    fn graph(&self) -> &Graph {
-        self.graph.get_or_init(|| Graph::new(&self.modules))
+        self.graph.get_or_init(|| Graph::new(&self.modules)).dependencies()
     }
 }

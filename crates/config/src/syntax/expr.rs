@@ -82,7 +82,7 @@ impl Expr {
     }
 
     /// Visits the expressions directly inside, each with the loop whose names it can see.
-    fn each_inner<'a>(&'a self, visit: &mut dyn FnMut(&'a Self, Option<&'a Loop>)) {
+    pub(super) fn each_inner<'a>(&'a self, visit: &mut dyn FnMut(&'a Self, Option<&'a Loop>)) {
         let mut all = |exprs: &mut dyn Iterator<Item = &'a Self>, head| exprs.for_each(|expr| visit(expr, head));
         match self {
             Self::Literal(_) => {}
@@ -112,7 +112,7 @@ impl Expr {
     }
 
     /// Whether the test holds for any expression directly inside.
-    pub fn any_inner(&self, test: impl Fn(&Self) -> bool) -> bool {
+    pub(super) fn any_inner(&self, test: impl Fn(&Self) -> bool) -> bool {
         let mut found = false;
         self.each_inner(&mut |inner, _| found = found || test(inner));
         found

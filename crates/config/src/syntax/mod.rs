@@ -4,6 +4,7 @@ mod expr;
 mod guard;
 pub mod json;
 pub mod native;
+mod secret;
 mod shown;
 mod template;
 
@@ -11,6 +12,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub use expr::{Call, Expr, For, Loop, Part, Step};
+pub use secret::SecretPart;
 
 pub struct File {
     /// Relative to the root module.

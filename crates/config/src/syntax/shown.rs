@@ -11,16 +11,6 @@ const SHOWN_CHARS: usize = 200;
 const PATH_BYTES: usize = 100;
 
 impl Expr {
-    /// Whether the test holds for a part that is called a secret, by `sensitive()` or by a key such as `password`.
-    pub fn any_secret(&self, test: fn(&Self) -> bool) -> bool {
-        let is_secret = |key: &Self| key.word().is_some_and(|name| is_secret_name(&name));
-        match self {
-            Self::Call(call) if call.name == "sensitive" && self.any_inner(test) => true,
-            Self::Object(members) if members.iter().any(|(key, value)| is_secret(key) && test(value)) => true,
-            _ => self.any_inner(|inner| inner.any_secret(test)),
-        }
-    }
-
     /// Whether a literal in it could end up in its value. Paths and keys cannot.
     fn spells_value(&self) -> bool {
         match self {
@@ -60,8 +50,8 @@ impl Attribute {
     /// The expression on one line.
     pub fn shown(&self) -> Option<String> {
         let text = self.span.text();
-        let spells_secret =
-            (is_secret_name(&self.name) && self.expr.spells_value()) || self.expr.any_secret(Expr::spells_value);
+        let spells_secret = (is_secret_name(&self.name) && self.expr.spells_value())
+            || self.expr.secret_parts().iter().any(|part| part.expr.spells_value());
         // A comment can hold anything, and so can a script or a document.
         let has_comment = text.contains("/*") || (text.contains('\n') && (text.contains('#') || text.contains("//")));
         if has_comment || text.contains("<<") || spells_secret {

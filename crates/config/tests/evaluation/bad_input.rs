@@ -24,7 +24,7 @@ fn an_unreadable_override_file_puts_its_whole_module_in_doubt() {
     let provisioner = first(&evaluator, "t.a");
     assert!(!provisioner.connection.complete && provisioner.connection.target().user.is_none());
     assert_unknown(&provisioner.host, "it may be overridden, and override.tf cannot be parsed");
-    assert_unknown(&evaluator.argument("t.a", "unset"), "override.tf");
+    assert_unknown(&evaluator.argument("t.a", "unset").value, "override.tf");
     assert!(evaluator.instances("t.a").is_err());
 }
 

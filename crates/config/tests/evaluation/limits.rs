@@ -72,7 +72,7 @@ fn huge_expressions_are_unknown() {
     assert_unknown(&evaluate("", &format!("jsonencode(yamldecode(<<EOT\na0: &a0 x\n{aliases}\nEOT\n))")), "too large");
     let recursive = Project::new("resource \"t\" \"a\" { value = templatefile(\"t\", {}) }")
         .file("t", "${templatefile(\"t\", {})}");
-    assert_unknown(&recursive.evaluator().argument("t.a", "value"), "too long to follow");
+    assert_unknown(&recursive.evaluator().argument("t.a", "value").value, "too long to follow");
 }
 
 #[test]
@@ -125,6 +125,6 @@ fn one_instance_does_not_evaluate_the_others() {
         resource "t" "b" { value = vm.web[1].ip }
     "#;
     let evaluator = Project::new(main).evaluator();
-    assert_eq!(show(&evaluator.argument("t.a", "value")), "a");
-    assert_unknown(&evaluator.argument("t.b", "value"), "vm.web[1].ip is too large");
+    assert_eq!(show(&evaluator.argument("t.a", "value").value), "a");
+    assert_unknown(&evaluator.argument("t.b", "value").value, "vm.web[1].ip is too large");
 }

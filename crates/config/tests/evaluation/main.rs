@@ -86,7 +86,7 @@ fn show(value: &Value) -> String {
 /// An expression's value beside these declarations.
 fn evaluate(declarations: &str, expression: &str) -> Value {
     let project = Project::new(format!("{declarations}\nresource \"t\" \"probe\" {{\n  value = {expression}\n}}\n"));
-    project.evaluator().argument("t.probe", "value")
+    project.evaluator().argument("t.probe", "value").value
 }
 
 #[track_caller]

@@ -90,7 +90,7 @@ fn a_prior_object_fills_what_the_configuration_leaves_open() {
     let evaluator = Project::new(MACHINE).object("vm.a", Prior, &prior).evaluator();
     assert_eq!(show(&evaluator.attribute("vm.a", "nic")), "[{access=[{ip=192.0.2.1}] subnet=<net.a id>}]");
     assert_eq!(
-        [evaluator.attribute("vm.a", "image"), evaluator.argument("vm.a", "image")].map(|it| show(&it)),
+        [evaluator.attribute("vm.a", "image"), evaluator.argument("vm.a", "image").value].map(|it| show(&it)),
         ["old", "new"]
     );
 }
@@ -131,5 +131,5 @@ fn a_value_rests_on_the_weakest_thing_that_decided_it() {
 fn a_stored_map_keeps_its_members_beside_an_empty_one() {
     let project = Project::new("data \"net\" \"a\" {}\nresource \"t\" \"a\" { value = true ? data.net.a.tags : {} }");
     let evaluator = project.object("data.net.a", Current, &json!({ "tags": { "a": "b" } })).evaluator();
-    assert_eq!(show(&evaluator.argument("t.a", "value")), "{a=b}");
+    assert_eq!(show(&evaluator.argument("t.a", "value").value), "{a=b}");
 }

@@ -82,7 +82,7 @@ fn evaluator(name: &str, text: String) -> Evaluator {
 
 fn evaluate(x: &str, expression: &str) -> Value {
     let main = format!("locals {{ x = {x} }}\nresource \"t\" \"a\" {{\n value = {expression}\n}}");
-    evaluator("main.tf", main).argument("t.a", "value")
+    evaluator("main.tf", main).argument("t.a", "value").value
 }
 
 /// Whether what was said early is still true. An unknown `x` can change a type, and so turn 1 into "1".

@@ -110,7 +110,10 @@ fn a_resource_passes_through_a_typed_variable_and_an_output() {
     let module =
         "variable \"vm\" { type = object({ public_ip = string, user = string }) }\noutput \"vm\" { value = var.vm }";
     let evaluator = Project::new(main).file("m/main.tf", module).evaluator();
-    assert_eq!(show(&evaluator.argument("null_resource.a", "vm")), "{public_ip=<aws_instance.vm public_ip> user=core}");
+    assert_eq!(
+        show(&evaluator.argument("null_resource.a", "vm").value),
+        "{public_ip=<aws_instance.vm public_ip> user=core}"
+    );
     assert_eq!(first(&evaluator, "null_resource.a").host.reference(), Some(("aws_instance.vm", "public_ip")));
 }
 
@@ -145,7 +148,7 @@ fn dynamic_blocks_join_the_static_ones_in_either_syntax() {
         "dynamic": {"rule": {"for_each": [1], "content": {"port": "${rule.value}"}}},
         "nic": {"subnet": "a"}, "value": "${try(t.b.nic[0].ip, \"guess\")}"}}}}"#;
     let evaluator = Project::new(main).file("b.tf.json", json).evaluator();
-    let argument = |address, name| show(&evaluator.argument(address, name));
+    let argument = |address, name| show(&evaluator.argument(address, name).value);
     assert_eq!(argument("t.a", "rule"), "[{port=22} {name=http range=[{port=80} {port=81}]} ?]");
     assert_eq!([argument("t.a", "none"), argument("t.a", "unset"), argument("t.count", "value")], ["[]", "null", "?"]);
     assert_eq!([argument("t.b", "rule"), argument("t.b", "value")], ["[{port=1}]", "<t.b nic.ip>"]);

@@ -1,6 +1,7 @@
 //! Every secret is handed to the redactor, and none is in a line, an expression or a reason.
 
-use applywatch_model::Arg;
+use applywatch_model::{Arg, Standing};
+use serde_json::json;
 
 use crate::{Project, connecting, first};
 
@@ -39,6 +40,26 @@ fn sensitive_and_secret_named_values_are_collected_from_every_module() {
     assert_eq!(first(&evaluator, "t.a").secrets, ["S-MARKED.test", "s-decoded"]);
     let expected = "4711 S-MARKED.test s-a s-b s-constant s-decoded s-local s-marked s-member s-named s-pin";
     assert_eq!(evaluator.secrets().join(" "), expected);
+}
+
+#[test]
+fn secrets_written_inside_a_resource_are_collected() {
+    let main = r#"
+        resource "t" "plain" {
+          count    = 2
+          triggers = { name = "plain", password = "s-${count.index}" }
+          disk { key = sensitive("s-nested") }
+        }
+        locals { encoded = jsonencode({ user = "plain", password = "s-encoded" }) }
+        resource "t" "a" {
+          provisioner "local-exec" {
+            environment = { HOST = "plain", DB_PASSWORD = "s-literal", API_TOKEN = self.issued }
+          }
+        }
+    "#;
+    assert_eq!(Project::new(main).evaluator().secrets().join(" "), "s-0 s-1 s-encoded s-literal s-nested");
+    let later = Project::new(main).object("t.a", Standing::Current, &json!({ "issued": "s-issued" }));
+    assert_eq!(first(&later.evaluator(), "t.a").secrets, ["s-issued", "s-literal"]);
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn group(holder: &Holder, separate: &Joined<Node>) -> Group {
     let (id, inline) = (node.id.clone(), separate.of(&holder.key).is_empty());
     let used: Vec<_> = rules.iter().map(|rule| rule.priority).collect();
     let remedy = move |opening: &Opening| remedy(opening, &id, inline, &used);
-    Group::new(holder.name(), node.place(), rules, remedy)
+    Group { outbound_doubt: node.if_unrefreshed("egress"), ..Group::new(holder.name(), node.place(), rules, remedy) }
         .doubting(holder.doubts.iter().chain(&separate.doubt).cloned())
 }
 

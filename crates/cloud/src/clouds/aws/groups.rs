@@ -90,7 +90,8 @@ fn group(holder: &Holder, separate: &Joined<Node>, directory: &Directory) -> Gro
     let closed = format!("The instance has only {}, which admits nothing from outside the group.", holder.key);
     let group =
         Group::new(holder.name(), place, rules, remedy).doubting(holder.doubts.iter().chain(&separate.doubt).cloned());
-    Group { closed: (!holder.declared).then_some(closed), ..group }
+    let outbound_doubt = holder.declared.then(|| node.if_unrefreshed("egress")).flatten();
+    Group { closed: (!holder.declared).then_some(closed), outbound_doubt, ..group }
 }
 
 fn rule(fields: &impl Field, place: Place, own: &Link, directory: &Directory) -> Rule {

@@ -8,7 +8,7 @@ mod vpcs;
 use applywatch_config::Value;
 
 use super::floating::Floating;
-use super::{Cloud, named_keys};
+use super::{Cloud, Policies, named_keys};
 use crate::filter::Flow;
 use crate::fix::Fix;
 use crate::machine::{Account, Address, Login, Machine, Scope, Site, Supply};
@@ -47,6 +47,10 @@ pub const CLOUD: Cloud = Cloud {
         "aws_ami",
         "aws_redshift_",
     ],
+    policies: Some(Policies {
+        name: "any rule that the organisation adds through Firewall Manager",
+        kinds: &["aws_fms_policy"],
+    }),
     machines,
 };
 

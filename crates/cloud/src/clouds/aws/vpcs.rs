@@ -10,7 +10,6 @@ use super::routes::{Tables, private_destinations};
 use crate::doubt::Doubt;
 use crate::filter::{Filter, Flow};
 use crate::machine::Site;
-use crate::range;
 use crate::read::{Catalog, Directory, Field, Id, Items, Link, Node};
 
 pub struct Vpcs<'a> {
@@ -120,15 +119,14 @@ impl Subnets {
         let nodes = catalog.nodes(&["aws_subnet"]);
         let directory = Directory::of(&nodes, &["id"]);
         let (acls, tables) = (Acls::new(catalog, vpcs, &directory), Tables::new(catalog, vpcs, &directory));
-        let cidr = |node: &Node| range::parse(&node.get("cidr_block").text()?);
         let subnet = |node: &Node| {
             let network = vpcs.directory.link(&node.get("vpc_id"));
             let routes = tables.filter(node, &network);
-            let whole = network.ours().and_then(|vpc| cidr(&catalog.node(vpc)));
+            let whole = network.ours().and_then(|vpc| catalog.node(vpc).range("cidr_block"));
             let nearby = whole.into_iter().chain(private_destinations(&routes)).collect();
             let withholds = node.get("map_public_ip_on_launch").flag(false) == Some(false);
             let acls = acls.filters(node, &network);
-            let site = Site { network, subnet: Link::Ours(node.id.clone()), range: cidr(node), nearby };
+            let site = Site { network, subnet: Link::Ours(node.id.clone()), range: node.range("cidr_block"), nearby };
             Subnet { site, acls, routes, withholds_addresses: withholds.then(|| node.id.clone()) }
         };
         let ours = nodes.iter().map(|node| (node.id.clone(), Rc::new(subnet(node)))).collect();

@@ -7,7 +7,7 @@ mod routes;
 
 use applywatch_config::Value;
 
-use super::Cloud;
+use super::{Cloud, Policies};
 use crate::filter::{Filter, Flow};
 use crate::fix::Fix;
 use crate::machine::{Address, Machine, Scope, Site, Supply};
@@ -34,6 +34,10 @@ pub const CLOUD: Cloud = Cloud {
         "azurerm_subnet_nat_gateway_",
         "azurerm_dev_test_",
     ],
+    policies: Some(Policies {
+        name: "any security admin rule or Azure Policy of the organisation",
+        kinds: &["azurerm_network_manager_admin_rule"],
+    }),
     machines,
 };
 

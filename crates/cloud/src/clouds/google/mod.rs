@@ -6,10 +6,9 @@ mod rules;
 
 use applywatch_config::Value;
 
-use super::Cloud;
+use super::{Cloud, Policies};
 use crate::fix::Fix;
 use crate::machine::{Address, Machine, Scope, Site, Supply};
-use crate::range;
 use crate::read::{Catalog, Directory, Field, Items, Link, Node};
 use login::Logins;
 use rules::{Rules, label};
@@ -32,6 +31,15 @@ pub const CLOUD: Cloud = Cloud {
         "google_project_",
         "google_service_account",
     ],
+    policies: Some(Policies {
+        name: "any hierarchical firewall policy of the organisation",
+        kinds: &[
+            "google_compute_firewall_policy",
+            "google_compute_network_firewall_policy",
+            "google_compute_region_network_firewall_policy",
+            "google_compute_organization_security_policy",
+        ],
+    }),
     machines,
 };
 
@@ -72,7 +80,7 @@ impl Google<'_> {
             (Link::Unset, None) => Link::Unknown("the instance's subnetwork is managed elsewhere".into()),
             (network, None) => network,
         };
-        let range = node.and_then(|node| range::parse(&node.get("ip_cidr_range").text()?));
+        let range = node.and_then(|node| node.range("ip_cidr_range"));
         Site { network, subnet, range, ..Site::default() }
     }
 

@@ -1,0 +1,83 @@
+//! Rules that could admit the connection from outside the configuration, and values that the run may yet change.
+
+use applywatch_cloud::Progress::{Changing, Existing};
+use serde_json::json;
+
+use crate::aws::closed;
+use crate::case::Case;
+
+fn fixture(text: &str, open: &str, shut: &str) -> Case {
+    Case::new(text).swap(open, shut)
+}
+
+#[test]
+fn a_policy_above_the_network_is_named_as_unseen_and_silences_the_finding_if_declared() {
+    let google = fixture(include_str!("fixtures/google.tf"), "20-22", "80");
+    let azure = fixture(include_str!("fixtures/azure.tf"), r#""22", "#, "");
+    for (case, unseen, kind) in [
+        (&google, "hierarchical", "google_compute_firewall_policy_rule"),
+        (&google, "hierarchical", "google_compute_network_firewall_policy_association"),
+        (&azure, "security admin", "azurerm_network_manager_admin_rule"),
+        (&closed(), "Firewall Manager", "aws_fms_policy"),
+    ] {
+        case.add(&format!("resource \"{kind}\" \"ssh\" {{}}")).is_unjudged(kind);
+        let evidence = case.finds("certain firewall_blocks", "not 22").evidence;
+        assert!(evidence.iter().any(|line| line.starts_with("Not seen:") && line.contains(unseen)), "{evidence:?}");
+    }
+}
+
+#[test]
+fn a_firewall_from_elsewhere_can_select_a_new_machine_by_an_older_tag_or_any_label() {
+    let ocean = fixture(include_str!("fixtures/digitalocean.tf"), r#""22""#, r#""443""#);
+    ocean.swap("digitalocean_tag.web.name", r#""web", "ssh""#).finds("likely firewall_blocks", "not 22");
+    ocean.progress("digitalocean_tag.web", Existing).finds("likely firewall_blocks", "not 22");
+    fixture(include_str!("fixtures/hetzner.tf"), r#""22""#, r#""443""#)
+        .within(r#""hcloud_server" "web""#, r#"labels = { ssh = "yes" }"#)
+        .finds("likely firewall_blocks", "not 22");
+}
+
+#[test]
+fn this_machine_may_be_a_droplet_that_a_rule_names() {
+    let from = |source| {
+        fixture(include_str!("fixtures/digitalocean.tf"), r#"source_addresses = ["0.0.0.0/0", "::/0"]"#, source)
+    };
+    for source in [r#"source_tags = ["ci"]"#, "source_droplet_ids = [42]", r#"source_kubernetes_ids = ["k"]"#] {
+        from(source).finds("likely firewall_blocks", "may not include this machine");
+    }
+    from("source_tags = [digitalocean_tag.web.name]").finds("certain firewall_blocks", "cannot be this machine");
+}
+
+#[test]
+fn an_older_port_may_have_more_groups() {
+    fixture(include_str!("fixtures/openstack.tf"), "max = 22", "max = 21")
+        .progress("openstack_networking_port_v2.web", Existing)
+        .finds("likely firewall_blocks", "");
+}
+
+#[test]
+fn a_group_that_ignores_changes_may_have_gained_rules_since_the_state_was_written() {
+    let stale = closed().state("aws_security_group.web", Changing, &json!({ "id": "sg-1", "ingress": [] }));
+    stale.finds("certain firewall_blocks", "not 22");
+    stale
+        .within(r#""aws_security_group" "web""#, "lifecycle { ignore_changes = [ingress] }")
+        .finds("likely firewall_blocks", "not 22");
+}
+
+#[test]
+fn what_rests_on_an_old_reading_of_a_data_source_is_only_likely() {
+    let old = |case: Case, progress| {
+        let attributes = json!({ "ports": [443], "port": 2200, "rules": 0, "user": "admin" });
+        case.add(r#"data "external" "x" {}"#).state("data.external.x", progress, &attributes)
+    };
+    let rule = "resource \"aws_security_group_rule\" \"ssh\" { count = data.external.x.rules }";
+    let azure = fixture(include_str!("fixtures/azure.tf"), r#"user = "azureuser""#, "user = data.external.x.user");
+    for (case, code) in [
+        (closed().swap("[443, 80]", "data.external.x.ports"), "firewall_blocks"),
+        (closed().within("connection", "port = data.external.x.port"), "firewall_blocks"),
+        (closed().add(rule), "firewall_blocks"),
+        (azure, "wrong_user"),
+    ] {
+        old(case.clone(), Existing).finds(&format!("certain {code}"), "");
+        old(case, Changing).finds(&format!("likely {code}"), "");
+    }
+}

@@ -1,0 +1,43 @@
+//! The parts of an expression that it calls secret, by `sensitive()` or by a key such as `password`.
+
+use applywatch_model::is_secret_name;
+
+use super::{Body, Expr};
+
+#[derive(Clone, Copy)]
+pub struct SecretPart<'a> {
+    pub expr: &'a Expr,
+    /// By `sensitive()`, rather than by its key.
+    pub is_marked: bool,
+}
+
+impl Expr {
+    pub fn secret_parts(&self) -> Vec<SecretPart<'_>> {
+        let mut parts = Vec::new();
+        self.find_secret_parts(true, &mut parts);
+        parts
+    }
+
+    fn find_secret_parts<'a>(&'a self, mut marks_count: bool, parts: &mut Vec<SecretPart<'a>>) {
+        match self {
+            Self::Call(call) if call.name == "nonsensitive" => marks_count = false,
+            Self::Call(call) if call.name == "sensitive" && marks_count => {
+                parts.extend(call.args.iter().map(|expr| SecretPart { expr, is_marked: true }));
+            }
+            Self::Object(members) => {
+                let named = members.iter().filter(|(key, _)| key.word().is_some_and(|name| is_secret_name(&name)));
+                parts.extend(named.map(|(_, expr)| SecretPart { expr, is_marked: false }));
+            }
+            _ => {}
+        }
+        self.each_inner(&mut |inner, _| inner.find_secret_parts(marks_count, parts));
+    }
+}
+
+impl Body {
+    /// Those of its nested blocks included.
+    pub fn secret_parts(&self) -> Vec<SecretPart<'_>> {
+        let own = self.attributes.iter().flat_map(|attribute| attribute.expr.secret_parts());
+        own.chain(self.blocks.iter().flat_map(|block| block.body.secret_parts())).collect()
+    }
+}
