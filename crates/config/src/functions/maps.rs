@@ -40,10 +40,21 @@ fn lookup(args: &Args) -> Outcome {
         return unknown(map.reason());
     }
     // The default of a map takes the type of its elements.
-    let sample = map.entries().ok().and_then(|entries| entries.values().next());
-    let element = sample.filter(|it| kind_of(map) == Some(&MapKind::Map) && it.to_text().is_ok());
-    let default = args.get(2).map(|it| it.convert(&element.map_or(Type::Any, Type::of), args.evaluator)).transpose()?;
-    match (args.evaluator.member(map, &key), default) {
+    let typed = map.entries().ok().filter(|_| kind_of(map) == Some(&MapKind::Map));
+    let sample = typed.and_then(|entries| entries.values().find(|it| !it.is_null()));
+    let default = args.get(2).map(|default| {
+        let Some(sample) = sample else { return Ok(default.clone()) };
+        args.evaluator.spend_reading(sample)?;
+        match default.convert(&Type::of(sample), args.evaluator) {
+            // One collection may not show the whole of its type.
+            Err(Stop::Error(cause)) if sample.to_text().is_err() => {
+                args.evaluator.doubt();
+                Ok(Term::unknown(cause))
+            }
+            outcome => outcome,
+        }
+    });
+    match (args.evaluator.member(map, &key), default.transpose()?) {
         (Err(Stop::Error(_)), Some(default)) if is_object => Ok(default),
         (found, _) => found,
     }

@@ -58,9 +58,18 @@ fn yamldecode(args: &Args) -> Outcome {
     // Each open collection, with its anchor and its parent's parts so far.
     let mut open = Vec::new();
     let mut parts = Vec::new();
-    for event in Parser::new_from_str(text.trim_start_matches('\u{feff}')) {
+    let text = text.trim_start_matches('\u{feff}');
+    // The parser gives a block of text a last line break even where the document ends without one.
+    let abrupt_end = (!text.trim_end_matches([' ', '\t']).ends_with('\n')).then(|| text.chars().count());
+    for event in Parser::new_from_str(text) {
         args.evaluator.spend(1)?;
-        let (anchor, term) = match event.or_else(|_| unknown(NOT_UNDERSTOOD))?.0 {
+        let (event, span) = event.or_else(|_| unknown(NOT_UNDERSTOOD))?;
+        let (anchor, term) = match event {
+            Event::Scalar(text, ScalarStyle::Literal | ScalarStyle::Folded, anchor, None)
+                if Some(span.end.index()) == abrupt_end =>
+            {
+                (anchor, Term::text(text.strip_suffix('\n').unwrap_or(&text)))
+            }
             Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (anchor, plain(&text)),
             Event::Scalar(text, _, anchor, None) => (anchor, Term::text(&text)),
             Event::Alias(anchor) => (0, anchors.get(&anchor).cloned().map_or_else(|| unknown(NOT_UNDERSTOOD), Ok)?),
