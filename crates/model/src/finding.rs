@@ -133,6 +133,10 @@ pub struct Finding {
     pub provisioner: Option<usize>,
 }
 
+/// Equal for findings that are shown as one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct CauseKey(Code, Option<Hop>, Verdict, String, Option<Source>);
+
 impl Finding {
     pub fn new(code: Code, verdict: Verdict, summary: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
@@ -186,6 +190,12 @@ impl Finding {
     /// Whether the two are about the same fault, so that the later replaces the earlier.
     pub fn same_fault(&self, other: &Self) -> bool {
         (self.code, self.hop, self.provisioner) == (other.code, other.hop, other.provisioner)
+    }
+
+    pub fn cause(&self) -> CauseKey {
+        // A failed script's summary does not say which script.
+        let script = self.source.clone().filter(|_| self.code == Code::ScriptFailed);
+        CauseKey(self.code, self.hop, self.verdict, self.summary.clone(), script)
     }
 
     /// Greater for the finding to lead with: an alarming cause, then an alarming symptom, then the calm ones.

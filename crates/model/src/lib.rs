@@ -19,7 +19,7 @@ mod timeline;
 pub use attempt::{Attempt, By, Fault, Hop, Outcome, Stage, Step, TlsFlaw};
 pub use connection::{Arg, Connection, Lookup, Origin, Setting, Value};
 pub use event::{Action, Dependencies, Diagnostic, Event, Kind, Mode, OutputValue, Phase, RunInfo, Severity, Summary};
-pub use finding::{Code, Finding, Source, Verdict};
+pub use finding::{CauseKey, Code, Finding, Source, Verdict};
 pub use object::{Assignment, ModuleSource, Object, Objects, Standing, UNKNOWN_KEY};
 pub use order::Order;
 pub use redact::{Fingerprint, HIDDEN, Redactor, is_secret_name};
@@ -29,3 +29,8 @@ pub use secret::Secret;
 pub use target::{Endpoint, Protocol, Provenance, Target};
 pub use time::Millis;
 pub use timeline::{Milestone, MilestoneKind};
+
+/// Compiles a regular expression that is a constant of ours.
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is a constant")
+}

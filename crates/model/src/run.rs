@@ -190,9 +190,11 @@ impl Run {
         let of_run = self.findings.iter().filter(|finding| finding.is_open()).map(|finding| (finding, None));
         let of_resources = self.resources.values().filter_map(|resource| Some((resource.lead()?, Some(resource))));
         for (finding, resource) in of_run.chain(of_resources) {
-            let cause = causes
-                .entry((finding.code, finding.hop, finding.verdict, &finding.summary))
-                .or_insert_with(|| Cause { finding: finding.clone(), addresses: Vec::new(), gives_up_at: None });
+            let cause = causes.entry(finding.cause()).or_insert_with(|| Cause {
+                finding: finding.clone(),
+                addresses: Vec::new(),
+                gives_up_at: None,
+            });
             if let Some(resource) = resource {
                 cause.addresses.push(resource.address.clone());
                 let waiting = resource.provisioners.last().filter(|_| self.ended_at.is_none());

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -13,12 +15,15 @@ use super::HIDDEN;
 const SHORTEST: usize = 4;
 /// A value shorter than this is hidden only where it stands as a word of its own.
 const DISTINCTIVE: usize = 8;
+/// A longer value is a key or a document, which is hidden line by line and by its shape.
+const LONGEST_ENCODED: usize = 512;
+const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// A secret's length and salted hash.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Fingerprint(usize, u64);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Known {
     values: BTreeSet<String>,
     searcher: Option<AhoCorasick>,
@@ -31,7 +36,24 @@ fn hash(salt: &str, text: &str) -> u64 {
     digest.iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte))
 }
 
-/// The ways in which a value turns up: whole, a line at a time, and escaped as Terraform quotes a command.
+/// As Terraform quotes a command.
+fn quoted(text: &str) -> String {
+    text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")
+}
+
+/// What `jsonencode`, `urlencode` and `base64encode` make of a value.
+fn encodings(secret: &str) -> Vec<String> {
+    let json = quoted(secret).replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
+    let url = utf8_percent_encode(secret, URL_ESCAPED).to_string();
+    let mut all = vec![json, url.replace("%20", "+"), url, BASE64_STANDARD.encode(secret)];
+    // Inside a longer text, base64 has one of three alignments.
+    let groups = (0..3).filter_map(|skipped| secret.as_bytes().get(skipped..));
+    let inner = groups.map(|bytes| BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3]));
+    all.extend(inner.filter(|text| text.len() >= DISTINCTIVE));
+    all
+}
+
+/// The ways in which a value turns up: whole, a line at a time, encoded, and each of those quoted.
 fn spellings(secret: &str) -> Vec<String> {
     let secret = secret.trim();
     // A key's path given in place of the key is a fault to name, not a secret.
@@ -40,12 +62,12 @@ fn spellings(secret: &str) -> Vec<String> {
     {
         return Vec::new();
     }
+    if secret.len() < SHORTEST || matches!(secret, "true" | "false" | "null") {
+        return Vec::new();
+    }
     let lines = secret.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE && !line.starts_with("-----"));
-    let plain =
-        lines.chain([secret]).filter(|text| text.len() >= SHORTEST && !matches!(*text, "true" | "false" | "null"));
-    plain
-        .flat_map(|text| [text.to_owned(), text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")])
-        .collect()
+    let encoded = if secret.len() <= LONGEST_ENCODED { encodings(secret) } else { Vec::new() };
+    lines.chain([secret]).map(str::to_owned).chain(encoded).flat_map(|text| [quoted(&text), text]).collect()
 }
 
 impl Known {

@@ -15,7 +15,7 @@ use crate::{Attempt, Diagnostic, Finding, Kind, Outcome, Source, Target};
 /// What stands in a secret's place.
 pub const HIDDEN: &str = "(hidden)";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Redactor {
     known: Known,
     /// Those in the middle of printing a private key, line by line. The run's own log is the empty address.
@@ -59,7 +59,9 @@ impl Redactor {
             Kind::Diagnostic(diagnostic) => self.diagnostic(diagnostic),
             Kind::Outputs(outputs) => {
                 for output in outputs {
-                    output.value.take_if(|_| is_secret_name(&output.name));
+                    if let Some(value) = output.value.as_mut().filter(|_| is_secret_name(&output.name)) {
+                        HIDDEN.clone_into(value);
+                    }
                     self.all(&mut output.value);
                 }
             }
@@ -161,6 +163,17 @@ mod tests {
     }
 
     #[test]
+    fn a_known_value_goes_when_it_is_encoded() {
+        let mut redactor = Redactor::default();
+        redactor.learn(["Qz&7 mangoPie9"]);
+        for text in [r"Qz\u00267 mangoPie9", r"Qz\\u00267 mangoPie9", "Qz%267+mangoPie9", "UXomNyBtYW5nb1BpZTk="] {
+            assert_eq!(hidden(&redactor, text), HIDDEN);
+        }
+        // `u:` and the value.
+        assert_eq!(hidden(&redactor, "dTpReiY3IG1hbmdvUGllOQ=="), "dTpR(hidden)OQ==");
+    }
+
+    #[test]
     fn secrets_are_recognised_by_shape() {
         let redactor = Redactor::default();
         for text in [
@@ -169,6 +182,10 @@ mod tests {
             "export DB_PASSWORD='hunter2'",
             "git clone https://me:hunter2@example.test/a",
             "sshpass -p hunter2 ssh a",
+            "ansible-playbook -e ansible_become_pass=hunter2 a.yml",
+            "DB_PASS=hunter2 MYSQL_PWD=hunter2 ./migrate",
+            "mysqldump -u root -phunter2 db",
+            "curl -s -u 'me:hunter2' example.test",
             "  db_token: hunter2",
             "Authorization: Bearer hunter2",
             "$ terraform apply -var 'anything=hunter2'",
@@ -181,6 +198,7 @@ mod tests {
             "  Password: false",
             "[sudo] password for ubuntu:",
             "password = var.password",
+            "mysql -u root -p db && mkdir -pv a",
             "/etc/passwd: Permission denied",
             "reading secret: AccessDenied",
             r#"private_key = file("id")"#,

@@ -6,14 +6,12 @@ use aho_corasick::AhoCorasick;
 use regex::{Captures, Regex};
 
 use super::HIDDEN;
+use crate::pattern;
 
-const NAME: &str = r"(?i-u:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret|license)[_-]?key)";
+const NAME: &str =
+    r"(?i-u:passw(?:or)?d|passphrase|_pass|mysql_pwd|secret|token|(?:api|access|private|secret|license)[_-]?key)";
 /// A quoted string, also inside another, or a bare word.
 const VALUE: &str = r#"\\"[^"\n]*\\"|"[^"\n]*"|'[^'\n]*'|[^\s"',;&]+"#;
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a constant pattern")
-}
 
 /// Every shape holds one of these, and most lines hold none.
 static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -32,6 +30,9 @@ static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         "orization",
         "-var",
         "TF_VAR_",
+        "mysql",
+        "MYSQL_PWD",
+        "curl ",
     ];
     AhoCorasick::new(hints).expect("constant patterns")
 });
@@ -47,6 +48,8 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
             r"://[^/\s:@]*:([^/\s@]+)@",
             r#"(?i-u:authorization): *[A-Za-z]+ +([^\s"'\\]+)"#,
             &format!(r"(?:sshpass +-p *|--{NAME} +)({VALUE})"),
+            &format!(r"mysql[a-z]* (?:[^|;&\n]* )?-p({VALUE})"),
+            r#"curl (?:[^|;&\n]* )?(?:-u|--user) +\\?["']?[^\s:]+:([^\s"'\\]+)"#,
             r#"(?:^|\s)--?var[ =](?:'[A-Za-z0-9_-]+=([^']*)'|"[A-Za-z0-9_-]+=([^"]*)")"#,
             &format!(r"(?:(?:^|\s)--?var[ =]|TF_VAR_)[A-Za-z0-9_-]+=({VALUE})"),
             &format!(r#"{NAME}(?:\\?["'] *[=:]| *=) *({VALUE})"#),

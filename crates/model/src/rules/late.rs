@@ -7,6 +7,7 @@ use regex::Regex;
 use crate::time::{MINUTE, SECOND, span};
 use crate::{
     Arg, Attempt, By, Code, Connection, Finding, Hop, Millis, Outcome, Resource, ResourceStatus, Run, Stage, Verdict,
+    pattern,
 };
 
 /// What finished this shortly before a port opened may be what opened it.
@@ -73,10 +74,8 @@ pub fn ready_too_late(run: &Run, resource: &Resource, provisioner: usize, connec
 
 /// How much of a `local-exec` sleep before a connection was needed, said as the sleep ends.
 pub fn sleep_needed(resource: &Resource, command: &str) -> Option<String> {
-    static SLEEP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)(?:^|[;&|\s])(?:sleep|start-sleep(?: +-s\w*)?|timeout +/t) +(\d{1,6})(m?)")
-            .expect("a constant pattern")
-    });
+    static SLEEP: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)(?:^|[;&|\s])(?:sleep|start-sleep(?: +-s\w*)?|timeout +/t) +(\d{1,6})(m?)"));
     let found = SLEEP.captures(command)?;
     let length = found[1].parse::<Millis>().ok()? * if found[2].is_empty() { SECOND } else { MINUTE };
     let sleep = resource.provisioners.last()?;

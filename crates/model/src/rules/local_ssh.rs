@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::host::given_to_ssh;
 use super::progress::Progress;
-use super::script::pattern;
+use crate::pattern;
 use crate::{Code, Fault, Finding, Hop, Verdict};
 
 const ANSIBLE: &str = "Failed to connect to the host via ssh";

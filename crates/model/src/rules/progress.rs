@@ -58,6 +58,12 @@ impl<'a> Progress<'a> {
         Some(Self { provisioner, attempts, diagnostic, error, connected, failed: failed && !interrupted, timed_out })
     }
 
+    /// Whether its resource carried on after it.
+    pub fn went_on(&self, case: &Case) -> bool {
+        case.provisioner + 1 < case.resource.provisioners.len()
+            || case.resource.cycles.get(self.provisioner.cycle).is_some_and(|cycle| cycle.ok == Some(true))
+    }
+
     /// Whether it got as far as its command or upload.
     pub fn ran(&self) -> bool {
         self.connected || !self.provisioner.connects()

@@ -46,7 +46,7 @@ pub fn diagnose(case: &Case) -> Vec<Finding> {
         add(&mut findings, finding);
     }
     if is_unexplained(case, &progress, &findings) {
-        findings.push(script::failed(&progress));
+        findings.push(script::failed(case, &progress));
     }
     let block = case.source.or(progress.diagnostic.and_then(|found| found.source.as_ref()));
     for finding in &mut findings {
@@ -138,7 +138,7 @@ fn is_unexplained(case: &Case, progress: &Progress, findings: &[Finding]) -> boo
     let explains = |finding: &Finding| {
         finding.verdict == Verdict::Certain || (!ran && finding.verdict == Verdict::Likely && finding.hop.is_some())
     };
-    let went_on = case.provisioner + 1 < case.resource.provisioners.len()
-        || case.resource.cycles.get(progress.provisioner.cycle).is_some_and(|cycle| cycle.ok == Some(true));
-    progress.failed && (ran || went_on || progress.diagnostic.is_some()) && !findings.iter().any(explains)
+    progress.failed
+        && (ran || progress.went_on(case) || progress.diagnostic.is_some())
+        && !findings.iter().any(explains)
 }

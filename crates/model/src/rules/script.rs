@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::settings::is_set;
 use crate::Verdict::{Certain, Likely, Transient};
 use crate::time::SECOND;
-use crate::{Arg, Code, Finding, Hop, Lookup, Millis, Verdict};
+use crate::{Arg, Code, Finding, Hop, Lookup, Millis, Verdict, pattern};
 
 /// How long nothing must follow a prompt.
 const QUIET: Millis = 2 * SECOND;
@@ -18,15 +18,13 @@ const QUIET: Millis = 2 * SECOND;
 const LAST_LINES: usize = 5;
 const ERROR_LIMIT: usize = 400;
 
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
-}
-
 static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i-u)(pass(word|phrase)( for [[:print:]]+)?:|[\[(](y/n|yes/no)[[:print:]]{0,24}[\])][ ?:]*|\[default=n\] \?)$",
     )
 });
+/// `Generating admin password:` tells what the script is doing, and asks nothing.
+static ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| pattern("^[A-Z][a-z]+ing [^?]*:$"));
 static UNANSWERED: LazyLock<Regex> = LazyLock::new(|| {
     pattern("^sudo: (a password is required|timed out reading password|a terminal is required|no tty present)")
 });
@@ -55,7 +53,8 @@ pub(super) fn waiting(case: &Case, progress: &Progress) -> Option<Finding> {
     let (printed_at, _) = progress.provisioner.tail.back()?;
     let quiet = progress.provisioner.ended_at.unwrap_or(case.now) - printed_at >= QUIET;
     // `sudo -S` and `yes |` also leave a prompt as the last line, so this is never certain.
-    let asked = last(&output, 1, &PROMPT).filter(|_| quiet).map(|line| prompt(line, Likely));
+    let asked =
+        last(&output, 1, &PROMPT).filter(|line| quiet && !ANNOUNCEMENT.is_match(line)).map(|line| prompt(line, Likely));
     asked.or_else(|| {
         last(&output, 1, &LOCK_AWAITED).or(last(&output, 1, &LOCK_DENIED)).map(|line| lock(line, Transient))
     })
@@ -194,11 +193,12 @@ fn connection_lost(case: &Case) -> Finding {
 }
 
 /// A failure that nothing else explains.
-pub(super) fn failed(progress: &Progress) -> Finding {
+pub(super) fn failed(case: &Case, progress: &Progress) -> Finding {
     let kind = &progress.provisioner.kind;
+    let allowed = if progress.went_on(case) { ", which on_failure = continue allows" } else { "" };
     let summary = match status(progress) {
-        Some(status) => format!("The {kind} command ended with status {status}."),
-        None => format!("The {kind} provisioner failed."),
+        Some(status) => format!("The {kind} command ended with status {status}{allowed}."),
+        None => format!("The {kind} provisioner failed{allowed}."),
     };
     let advice = match (status(progress), kind.as_str()) {
         (Some("127"), _) => "A command was not found. Install it first, or give its full path.",

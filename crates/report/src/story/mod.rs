@@ -168,7 +168,7 @@ fn urgency(resource: &Resource) -> u8 {
 /// The leading causes, then the open findings that stand behind another on their resource and need a fix of their own.
 fn causes(run: &Run) -> Vec<Cause> {
     let mut causes = IndexMap::new();
-    let key = |it: &applywatch_model::Finding| (it.code, it.hop, it.verdict, it.summary.clone());
+    let key = applywatch_model::Finding::cause;
     causes.extend(run.causes().into_iter().map(|cause| (key(&cause.finding), cause)));
     for resource in run.resources.values() {
         let lead = resource.lead().map(key);
