@@ -1,6 +1,6 @@
 //! Probes that the user asks for: of a recorded target, and of any host.
 
-use applywatch_tests::{APPLY, Job, Key, Launch, Port, Project, provisioned, sealed, wait_until};
+use applywatch_tests::{APPLY, Job, Key, Launch, Port, Project, connection, gate, provisioned, sealed, wait_until};
 
 const WEB: &str = "terraform_data.web";
 const SHORT: (&str, &str) = ("timeout", "\"3s\"");
@@ -28,8 +28,31 @@ fn a_reprobe_logs_in_with_credentials_read_afresh_and_says_when_they_are_gone() 
         std::fs::remove_file(key).unwrap();
         reprobe(&project).success().says("private_key is not known").says(&web.host_key().fingerprint());
 
+        project.applywatch(&["reprobe", "last", "terraform_data.web[0]"]).run().code(2).complains("can be probed is");
+
         assert_eq!((count(&sshd, "Accepted publickey"), count(&sshd, "Starting session")), (1, 0));
         assert_eq!(project.report().resource(WEB)["reprobes"].as_array().unwrap().len(), 3);
+    });
+}
+
+#[test]
+fn no_password_goes_to_the_default_port_in_place_of_an_unknown_one() {
+    sealed(|lab| {
+        let web = lab.host("web");
+        let (other, _own) = (web.sshd().start(), web.sshd().port(2200).start());
+        let password = format!("{:?}", lab.password);
+        let arguments = [("port", "length(self.id) == 0 ? 0 : 2200"), ("private_key", "null"), ("password", &password)];
+        let main = format!(
+            "resource \"terraform_data\" \"web\" {{\n{}\n{}\nprovisioner \"remote-exec\" {{ inline = [\"true\"] }}\n}}",
+            connection(&web.ip, &arguments),
+            gate("held")
+        );
+        let project = lab.project("site", &main);
+        let apply = project.applywatch(APPLY).start();
+        wait_until("the probe's goodbye", || count(&other, "probe finished") > 0);
+        project.open_gate("held");
+        apply.wait().success();
+        assert_eq!(count(&other, "password for"), 0, "{}", other.stderr());
     });
 }
 

@@ -38,7 +38,7 @@ fn a_pipe_is_enough_to_find_the_target_of_a_file_provisioner() {
         host.sshd().port(2200).start();
         host.set_port(2200, Port::Drop);
         // Only the provider knows `self.id`, so the host can come from nowhere but Terraform's sockets.
-        let unknowable = format!(r#"self.id == "" ? "" : "{}""#, host.ip);
+        let unknowable = format!(r#"length(self.id) == 0 ? "" : "{}""#, host.ip);
         let main = format!(
             r#"resource "terraform_data" "web" {{
               {}
@@ -72,6 +72,16 @@ fn a_pipe_is_read_to_its_end_after_an_interrupt() {
         pipe.wait().says("ended 1\n");
         assert_eq!(project.state(), ["terraform_data.held"]);
         assert_eq!(project.report()["status"], "interrupted");
+    });
+}
+
+#[test]
+fn a_pipe_that_stops_before_the_runs_end_fails() {
+    sealed(|lab| {
+        let project = lab.project("site", r#"resource "terraform_data" "one" {}"#);
+        project.shell("terraform apply -auto-approve -json > apply.log").run().success();
+        project.shell("sed /apply_start/q apply.log | applywatch watch -").run().code(1).complains("unknown");
+        project.shell("cat apply.log | applywatch watch -").run().success();
     });
 }
 

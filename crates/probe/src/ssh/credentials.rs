@@ -34,6 +34,11 @@ impl Credential<'_> {
 
 /// Fails where Terraform gives up before it dials. Only a `trusted` host may be sent the password.
 pub async fn gather<'a>(ladder: &Ladder<'a>, hop: Hop, trusted: bool) -> Rung<Vec<Credential<'a>>> {
+    // The default port is tried in place of an unknown one, and may lead to another machine's sshd.
+    let port = hop.address().1;
+    if ladder.connection.get(port) == Lookup::Unknown {
+        return Err(stopped(unknown(port)));
+    }
     let mut credentials = Vec::from_iter(private_key(ladder, hop)?);
     let arg = hop.own(Arg::Password);
     let withhold = |reason: String| {

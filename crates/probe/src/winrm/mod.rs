@@ -68,6 +68,7 @@ fn basic_login<'a>(ladder: &Ladder<'a>, trusted: bool) -> Result<(&'a str, Strin
         Some(_) if connection.protocol() == Protocol::WinrmHttp && !connection.is_certain(Arg::Https) => {
             Err("the password was not sent in the clear: https is not known")
         }
+        Some(_) if connection.get(Arg::Port) == Lookup::Unknown => Err("port is not known, so login was not tried"),
         Some(_) if !trusted => Err("the password was not sent: nothing shows that this is the host that the run saw"),
         Some(user) => Ok((user, http::basic(user, password.known().unwrap_or_default()))),
     }
