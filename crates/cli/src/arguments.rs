@@ -1,5 +1,6 @@
 //! Our own subcommands and their options. Their names avoid Terraform's, so that applywatch can stand in for it.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use applywatch_model::Millis;
@@ -18,7 +19,9 @@ Standing in for Terraform:
 Environment:
   APPLYWATCH_TERRAFORM   The program to run (default: terraform, else tofu, on PATH)
   APPLYWATCH_HOME        The data folder (default: the platform's)
-  APPLYWATCH_FAIL_FAST   1 to imply --fail-fast";
+  APPLYWATCH_FAIL_FAST   1 to imply --fail-fast
+  APPLYWATCH_RUN_ID      The id to record the run under
+  GITHUB_STEP_SUMMARY    A file to append a Markdown report to";
 
 /// Says why a Terraform or OpenTofu apply is stuck
 #[derive(Parser)]
@@ -48,7 +51,7 @@ pub enum Command {
     },
     /// Report what the configuration, plan and state already prove. Sends no packet; exits 1 on a certain finding
     Check {
-        /// A saved plan [default: the configuration and the local state]
+        /// A saved plan, or a root module [default: the configuration and the local state]
         plan: Option<PathBuf>,
         /// The root module
         #[arg(long, default_value = ".")]
@@ -69,7 +72,7 @@ pub enum Command {
         text: Vec<String>,
         /// Show at most this many [default: 50, or all with --json]
         #[arg(long)]
-        limit: Option<usize>,
+        limit: Option<NonZeroUsize>,
         /// Print a JSON array
         #[arg(long)]
         json: bool,

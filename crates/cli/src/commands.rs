@@ -1,12 +1,15 @@
 //! Our own subcommands.
 
+use std::fs::File;
+use std::io::Read;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
 use anyhow::{anyhow, bail};
-use applywatch_history::{History, Query, home};
-use applywatch_model::{RunStatus, Verdict};
+use applywatch_history::{History, Query, home, is_export};
+use applywatch_model::RunStatus;
 use applywatch_monitor::{self as monitor, Watch};
 use applywatch_report::{CHECK_ID, Format, render};
 use clap::CommandFactory;
@@ -25,7 +28,10 @@ pub async fn run(command: Command) -> anyhow::Result<i32> {
             return watch(Watch { file: (file != Path::new("-")).then_some(file), dir, once }).await;
         }
         Command::Check { plan, dir, var, var_file, json } => {
-            return check(&dir, plan.as_deref(), &var, &var_file, json).await;
+            return match plan {
+                Some(folder) if folder.is_dir() => check(&folder, None, &var, &var_file, json).await,
+                plan => check(&dir, plan.as_deref(), &var, &var_file, json).await,
+            };
         }
         Command::Probe(options) => return probe::run(&options).await,
         Command::Reprobe { run, address, json } => {
@@ -36,7 +42,7 @@ pub async fn run(command: Command) -> anyhow::Result<i32> {
         Command::Runs { text, limit, json } => {
             let history = history().await?;
             let mut query = Query::parse(&text.join(" "))?;
-            if let Some(limit) = limit.or((!json).then_some(RUNS_SHOWN)) {
+            if let Some(limit) = limit.map(NonZeroUsize::get).or((!json).then_some(RUNS_SHOWN)) {
                 query = query.page(limit, 0);
             }
             let runs = history.list(&query).await?;
@@ -50,15 +56,8 @@ pub async fn run(command: Command) -> anyhow::Result<i32> {
             let (history, id) = find(&run).await?;
             print(&render(&id, &history.run(&id).await?, if json { Format::Json } else { format }))?;
         }
-        Command::Export { run, file } => {
-            let (history, id) = find(&run).await?;
-            history.export(&id, &file).await?;
-        }
-        Command::Forget { run } => {
-            let (history, id) = find(&run).await?;
-            history.forget(&id).await?;
-            print(&format!("Forgot run {id}.\n"))?;
-        }
+        Command::Export { run, file } => export(&run, &file).await?,
+        Command::Forget { run } => forget(&run).await?,
         Command::Open { run } => open(run).await?,
         Command::Manual => print(&crate::manual::page()?)?,
         Command::Completions { shell } => {
@@ -72,10 +71,7 @@ pub async fn run(command: Command) -> anyhow::Result<i32> {
 
 /// Opens history, and first completes any record that a killed applywatch left unfinished.
 async fn history() -> anyhow::Result<History> {
-    let history = History::open(&home()?).await?;
-    if let Some(kept) = history.set_aside() {
-        complain(&format!("the history database was damaged, and has been set aside as {}", kept.display()));
-    }
+    let history = monitor::open_history(&home()?, complain).await?;
     monitor::recover(&history, false).await;
     Ok(history)
 }
@@ -96,16 +92,40 @@ async fn find(run: &str) -> anyhow::Result<(History, String)> {
     Ok((history, id))
 }
 
-/// Exits 1 if a run failed, so that a pipeline that ends in `watch -` fails with its apply.
+/// Exits 1 unless every run was seen to succeed, so that a pipeline that ends in `watch -` fails with its apply.
 async fn watch(request: Watch) -> anyhow::Result<i32> {
     let (recovery, terminal) = (recover_beside(), Arc::new(Terminal::new()));
     let statuses = monitor::watch(&request, terminal.clone()).await;
     let _ = recovery.await;
     terminal.close();
     let ended_by_itself = request.once || request.file.is_none();
-    Ok(i32::from(
-        statuses?.iter().any(|status| matches!(status, RunStatus::Failed | RunStatus::Interrupted)) && ended_by_itself,
-    ))
+    Ok(i32::from(statuses?.iter().any(|&status| status != RunStatus::Succeeded) && ended_by_itself))
+}
+
+/// Replaces only an earlier export, so that a slip of the finger cannot destroy a state or a log.
+async fn export(run: &str, file: &Path) -> anyhow::Result<()> {
+    let (history, id) = find(run).await?;
+    if file == Path::new("-") {
+        bail!("an export is not text; name a file for it, or print the run with `applywatch report`");
+    }
+    let mut head = Vec::new();
+    if file.is_file() {
+        let read = File::open(file).and_then(|existing| existing.take(1024).read_to_end(&mut head));
+        read.map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
+    }
+    if !head.is_empty() && !is_export(&head) {
+        bail!("{} exists and is not an export, so it was left alone", file.display());
+    }
+    Ok(history.export(&id, file).await?)
+}
+
+async fn forget(run: &str) -> anyhow::Result<()> {
+    let (history, id) = find(run).await?;
+    if monitor::is_recording(history.home(), &id) && history.run(&id).await?.ended_at.is_none() {
+        bail!("run {id} is still going; it can be forgotten once it has ended");
+    }
+    history.forget(&id).await?;
+    print(&format!("Forgot run {id}.\n"))
 }
 
 async fn check(
@@ -123,8 +143,7 @@ async fn check(
     args.extend(values.iter().map(|value| format!("-var={value}")));
     let run = monitor::check(dir, plan, &args).await?;
     print(&render(CHECK_ID, &run, if json { Format::Json } else { Format::Text }))?;
-    let mut findings = run.resources.values().flat_map(|resource| &resource.findings).chain(&run.findings);
-    Ok(i32::from(findings.any(|finding| finding.verdict == Verdict::Certain)))
+    Ok(i32::from(run.status == RunStatus::Failed))
 }
 
 async fn open(run: Option<String>) -> anyhow::Result<()> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{anyhow, bail};
 use applywatch_model::time::{SECOND, span};
 use applywatch_model::{Arg, Attempt, By, Connection, Fault, Hop, Millis, Origin, Outcome, Stage};
-use applywatch_probe::{Environment, Login, climb, now};
+use applywatch_probe::{Environment, Login, climb, inspect, now};
 use applywatch_report::{attempt, attempt_json, json};
 
 use crate::{complain, print};
@@ -31,7 +31,7 @@ pub struct Options {
     json: bool,
 }
 
-fn connection(options: &Options) -> anyhow::Result<(Connection, Login)> {
+async fn connection(options: &Options, environment: &Environment) -> anyhow::Result<(Connection, Login)> {
     let (user, place) =
         options.target.rsplit_once('@').map_or((None, options.target.as_str()), |(user, place)| (Some(user), place));
     let with_port = place.rsplit_once(':').filter(|(host, _)| !host.contains(':') || host.ends_with(']'));
@@ -55,13 +55,19 @@ fn connection(options: &Options) -> anyhow::Result<(Connection, Login)> {
     {
         connection.learn(arg, value.unwrap_or_default(), Origin::User);
     }
-    let has_credentials = key.is_some() || std::env::var_os("SSH_AUTH_SOCK").is_some_and(|socket| !socket.is_empty());
+    if let (Some(path), Some(Err(flaw))) = (&options.identity, inspect(&connection, environment).await.key) {
+        bail!("{} {flaw}", path.display());
+    }
+    let has_credentials = key.is_some() || environment.agent_socket.is_some();
+    if user.is_some() && !has_credentials {
+        complain("there is no --identity and no SSH agent, so no login is tried");
+    }
     Ok((connection, if user.is_some() && has_credentials { Login::Always } else { Login::Never }))
 }
 
 pub async fn run(options: &Options) -> anyhow::Result<i32> {
-    let (connection, login) = connection(options)?;
-    let environment = Environment::from_vars(&applywatch_monitor::environment());
+    let environment = Environment::from_vars(&applywatch_platform::environment());
+    let (connection, login) = connection(options, &environment).await?;
     let deadline = now() + options.wait.unwrap_or(0);
     let (mut said, mut answers) = (None, 0);
     loop {

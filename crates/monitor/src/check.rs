@@ -1,22 +1,19 @@
 //! Findings that the configuration, plan and state already prove. No packet is sent and Terraform is not started.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use applywatch_model::{Kind, Mode, Run, RunInfo};
+use applywatch_model::{Kind, Mode, Run, RunInfo, Verdict};
 use applywatch_probe::now;
 use applywatch_terraform::plan::Plan;
 use applywatch_terraform::workspace::Backend;
 
-use crate::console::Silent;
+use crate::Error;
 use crate::engine::Engine;
-use crate::journal::Outlet;
+use crate::journal::Journal;
 use crate::project::{Call, Project};
-use crate::recorder::Store;
-use crate::spool::Spool;
-use crate::{Error, error::io};
 
-/// `args` are Terraform's `-var` and `-var-file` arguments. The result is a run of planned resources.
+/// `args` are Terraform's `-var` and `-var-file` arguments. The result is a run of planned resources, which has
+/// failed if a finding is certain.
 pub async fn check(dir: &Path, plan: Option<&Path>, args: &[String]) -> Result<Run, Error> {
     let call = Call::in_folder(dir, &[&["plan".to_owned()], args].concat(), crate::environment())?;
     let read = |path: &Path| {
@@ -32,13 +29,12 @@ pub async fn check(dir: &Path, plan: Option<&Path>, args: &[String]) -> Result<R
             .push("The state is remote and was not fetched; check a saved plan to take it into account.".to_owned());
     }
     let info = RunInfo { operation: "plan".to_owned(), ..project.info(Mode::Ran) };
-    let spool = Spool::temporary().map_err(io("write to", &std::env::temp_dir()))?;
-    // Nothing of a check is kept, or needs recovering.
-    spool.remove();
-    let outlet = Outlet { store: Store::Nowhere, console: Arc::new(Silent), spool: Arc::new(spool) };
-    let mut engine = Engine::begin("check", 0, now(), info, &outlet);
+    let mut engine = Engine::new(Journal::unkept(now(), info));
     engine.attach(project, false).await;
     engine.foresee(now()).await;
-    engine.journal.write(now(), Kind::Ended { exit_code: Some(0) });
+    let run = engine.run();
+    let mut findings = run.resources.values().flat_map(|resource| &resource.findings).chain(&run.findings);
+    let doomed = findings.any(|finding| finding.verdict == Verdict::Certain);
+    engine.journal.write(now(), Kind::Ended { exit_code: Some(doomed.into()) });
     Ok(engine.journal.run)
 }

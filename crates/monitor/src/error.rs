@@ -23,8 +23,8 @@ pub enum Error {
     TooLarge { path: PathBuf, limit: &'static str },
     #[error("standard input is a terminal; pipe `terraform apply -json` into it")]
     NothingPiped,
-    #[error("run {run} has no resource {address}")]
-    NoSuchResource { run: String, address: String },
+    #[error("run {run} has no resource {address}{hint}")]
+    NoSuchResource { run: String, address: String, hint: String },
     #[error("{address} cannot be probed: {reason}")]
     NoTarget { address: String, reason: &'static str },
     #[error("run {0} is not one that applywatch is running")]

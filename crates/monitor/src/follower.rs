@@ -1,16 +1,17 @@
 //! Sorts a log that someone else made into its runs, with an engine for each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use applywatch_model::time::SECOND;
-use applywatch_model::{Event, Kind, Millis, Mode, ResourceStatus, Run, RunInfo, RunStatus};
+use applywatch_model::{Event, Kind, Millis, Mode, Redactor, ResourceStatus, Run, RunInfo, RunStatus};
 use applywatch_probe::now;
 use applywatch_terraform::log::{Entry, Reader};
 
 use crate::Error;
 use crate::engine::{Engine, Heard};
 use crate::feed::Feed;
-use crate::journal::Outlet;
+use crate::journal::Journal;
+use crate::outlet::Outlet;
 use crate::processes::{self, Process};
 use crate::project::{Call, Project};
 use crate::tail::BLOCK;
@@ -23,8 +24,8 @@ const RECENT: Millis = 30 * SECOND;
 const QUIET: Millis = SECOND;
 
 pub enum Origin {
-    /// A finished log, with what is known of its runs.
-    Saved(RunInfo),
+    /// A finished log, with what is known of its runs and of their secrets.
+    Saved { info: Box<RunInfo>, redactor: Box<Redactor> },
     /// A log that may be growing, of a run that this call stands for until the real one is found.
     Live {
         call: Box<Call>,
@@ -64,7 +65,7 @@ pub struct Follower {
     open: BTreeMap<usize, Followed>,
     preamble: BTreeMap<usize, Vec<Heard>>,
     /// Places whose runs are recorded to their end. Anything more from them is noise.
-    closed: Vec<usize>,
+    closed: BTreeSet<usize>,
     pub ended: Vec<(String, RunStatus)>,
     pub stored: Result<(), Error>,
 }
@@ -72,16 +73,15 @@ pub struct Follower {
 impl Follower {
     pub fn new(outlet: Outlet, origin: Origin, first_id: Option<String>) -> Self {
         let (open, preamble) = (BTreeMap::new(), BTreeMap::new());
-        Self { outlet, origin, first_id, open, preamble, closed: Vec::new(), ended: Vec::new(), stored: Ok(()) }
+        Self { outlet, origin, first_id, open, preamble, closed: BTreeSet::new(), ended: Vec::new(), stored: Ok(()) }
     }
 
     /// Goes on with a run that another process began or, without an engine, leaves out one that it completed.
     pub fn resume(&mut self, place: usize, engine: Option<Engine>) {
-        match engine {
-            Some(engine) => drop(
-                self.open.insert(place, Followed { engine, terraform: None, began_at: 0, heard_at: 0, checked_at: 0 }),
-            ),
-            None => self.closed.push(place),
+        if let Some(engine) = engine {
+            self.open.insert(place, Followed { engine, terraform: None, began_at: 0, heard_at: 0, checked_at: 0 });
+        } else {
+            self.closed.insert(place);
         }
     }
 
@@ -130,9 +130,11 @@ impl Follower {
             |engine, terraform| Followed { engine, terraform, began_at: now, heard_at: now, checked_at: now };
         let (call, piped_here) = match &self.origin {
             Origin::Live { call, piped_here, .. } => (call, *piped_here),
-            Origin::Saved(info) => {
-                let info = RunInfo { project: unit.unwrap_or_else(|| info.project.clone()), ..info.clone() };
-                return followed(Engine::begin(&id, place, first.at, info, &self.outlet), None);
+            Origin::Saved { info, redactor } => {
+                let info = RunInfo { project: unit.unwrap_or_else(|| info.project.clone()), ..(**info).clone() };
+                let mut journal = Journal::begin(&id, place, first.at, info, &self.outlet);
+                journal.redactor.clone_from(redactor);
+                return followed(Engine::new(journal), None);
             }
         };
         let dir = unit.map_or_else(|| call.dir.clone(), |unit| call.dir.join(unit));
@@ -149,7 +151,7 @@ impl Follower {
                 call.dir.display()
             ));
         }
-        let mut engine = Engine::begin(&id, place, first.at, project.info(Mode::Watched), &self.outlet);
+        let mut engine = Engine::new(Journal::begin(&id, place, first.at, project.info(Mode::Watched), &self.outlet));
         engine.attach(project, true).await;
         followed(engine, terraform)
     }
@@ -200,7 +202,7 @@ impl Follower {
         let Some(Followed { engine, .. }) = self.open.remove(&place) else { return };
         let (id, at) = (engine.journal.id.clone(), at.unwrap_or(0).max(engine.run().updated_at));
         let (status, stored) = engine.finish(at, None).await;
-        self.closed.push(place);
+        self.closed.insert(place);
         self.ended.push((id, status));
         if stored.is_err() {
             self.stored = stored;

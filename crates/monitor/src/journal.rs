@@ -1,16 +1,16 @@
 //! The one way into a run: each event is cleared of secrets, folded, shown and queued for history.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use applywatch_history::Digest;
 use applywatch_model::time::SECOND;
-use applywatch_model::{Event, Finding, Kind, Millis, Mode, Redactor, Run};
+use applywatch_model::{Event, Finding, Kind, Millis, Mode, Redactor, Run, RunInfo};
 
-use crate::error::io;
+use crate::console::Silent;
+use crate::outlet::Outlet;
 use crate::recorder::{Batch, Recorder, Store};
-use crate::spool::Spool;
+use crate::spool::{Spool, SpooledRun};
 use crate::{Console, Error};
 
 /// The most lines of output that a live run keeps of each second: ten times what a noisy apply prints.
@@ -19,49 +19,15 @@ const LINES_PER_SECOND: usize = 50_000;
 /// Fewer events than this in this time are a trickle.
 const TRICKLE: (usize, Duration) = (100, Duration::from_millis(150));
 
-/// Where a run's events go.
-#[derive(Clone)]
-pub struct Outlet {
-    pub store: Store,
-    pub console: Arc<dyn Console>,
-    pub spool: Arc<Spool>,
-}
-
-impl Outlet {
-    /// With a new spool in `home`.
-    pub fn new(home: &Path, id: &str, store: Store, console: &Arc<dyn Console>) -> Result<Self, Error> {
-        let spool = Spool::create(home, id).map_err(io("write to", home))?;
-        Ok(Self { store, console: console.clone(), spool: Arc::new(spool) })
-    }
-
-    /// The history's own spool or, if that cannot be made, a temporary one whose runs are shown but not recorded.
-    pub fn or_unrecorded(id: &str, console: &Arc<dyn Console>) -> Result<Self, Error> {
-        let home = applywatch_history::home().map_err(Error::from);
-        home.and_then(|home| Self::new(&home, id, Store::At(home.clone()), console)).or_else(|error| {
-            console.warn(&format!("this run is not recorded: {error}"));
-            let spool = Spool::temporary().map_err(io("write to", &std::env::temp_dir()))?;
-            Ok(Self { store: Store::Nowhere, console: console.clone(), spool: Arc::new(spool) })
-        })
-    }
-
-    /// Deletes the spool, unless it is still needed to complete the record.
-    pub fn close(&self, stored: &Result<(), Error>) {
-        match stored {
-            Ok(()) => self.spool.remove(),
-            Err(error) => {
-                self.console.warn(&format!("this run is not recorded yet; the next command will try again: {error}"));
-            }
-        }
-    }
-}
-
 pub struct Journal {
     pub id: String,
     pub run: Run,
     /// For each spooled file, how many of its entries have been taken in.
     pub taken: Vec<usize>,
-    pub outlet: Outlet,
-    redactor: Redactor,
+    pub console: Arc<dyn Console>,
+    pub redactor: Redactor,
+    /// Absent for a run that is not kept.
+    spool: Option<Arc<Spool>>,
     pending: Vec<Event>,
     flushed_at: Instant,
     recorder: Recorder,
@@ -70,50 +36,57 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Continues `run`, which is empty unless an earlier process began it.
-    pub fn new(id: &str, run: Run, taken: Vec<usize>, outlet: Outlet) -> Self {
-        let redactor = Redactor::default();
-        let recorder = Recorder::start(outlet.store.clone(), id, outlet.console.clone());
+    fn new(id: &str, store: Store, console: Arc<dyn Console>, spool: Option<Arc<Spool>>) -> Self {
         Self {
             id: id.to_owned(),
-            run,
-            taken,
-            outlet,
-            redactor,
+            run: Run::default(),
+            taken: Vec::new(),
+            recorder: Recorder::start(store, id, console.clone()),
+            console,
+            redactor: Redactor::default(),
+            spool,
             pending: Vec::new(),
             flushed_at: Instant::now(),
-            recorder,
             rate: (0, 0),
         }
     }
 
+    /// Begins the record of the `place`-th run of an output.
+    pub fn begin(id: &str, place: usize, at: Millis, info: RunInfo, outlet: &Outlet) -> Self {
+        outlet.spool.add_run(&SpooledRun { id: id.to_owned(), place, started_at: at, info: info.clone() });
+        let mut journal = Self::resume(id, Run::default(), Vec::new(), outlet);
+        journal.write(at, Kind::Began(Box::new(info)));
+        journal
+    }
+
+    /// Goes on with a record that another process began.
+    pub fn resume(id: &str, run: Run, taken: Vec<usize>, outlet: &Outlet) -> Self {
+        let Outlet { store, console, spool } = outlet.clone();
+        Self { run, taken, ..Self::new(id, store, console, Some(spool)) }
+    }
+
+    /// Begins a run that is only folded.
+    pub fn unkept(at: Millis, info: RunInfo) -> Self {
+        let mut journal = Self::new("", Store::Nowhere, Arc::new(Silent), None);
+        journal.write(at, Kind::Began(Box::new(info)));
+        journal
+    }
+
     pub fn hide<S: AsRef<str>>(&mut self, secrets: impl IntoIterator<Item = S>) {
-        if self.redactor.learn(secrets) {
-            self.outlet
-                .spool
-                .update(|manifest| manifest.fingerprints.extend(self.redactor.fingerprints(&manifest.salt)));
+        if self.redactor.learn(secrets)
+            && let Some(spool) = &self.spool
+        {
+            spool.update(|manifest| manifest.fingerprints.extend(self.redactor.fingerprints(&manifest.salt)));
         }
-    }
-
-    /// Hides what the process that began the record knew to be secret.
-    pub fn inherit_secrets(&mut self) {
-        let manifest = self.outlet.spool.manifest();
-        self.redactor.learn_fingerprints(&manifest.salt, manifest.fingerprints.into_iter().collect());
-    }
-
-    /// The text without its secrets.
-    pub fn cleared(&self, mut text: String) -> String {
-        self.redactor.text(&mut text);
-        text
     }
 
     /// Returns the index of the resource that the event changed.
     pub fn write(&mut self, at: Millis, kind: Kind) -> Option<usize> {
-        self.write_and(at, kind, true)
+        self.write_showing(at, kind, true)
     }
 
     /// `show` is false for what the user has been given in Terraform's own words.
-    pub fn write_and(&mut self, at: Millis, mut kind: Kind, show: bool) -> Option<usize> {
+    pub fn write_showing(&mut self, at: Millis, mut kind: Kind, show: bool) -> Option<usize> {
         if matches!(kind, Kind::Output { .. } | Kind::Log { .. }) && self.is_flooded(at) {
             return None;
         }
@@ -121,7 +94,7 @@ impl Journal {
         let event = Event { at, kind };
         let changed = self.run.apply(&event);
         if show {
-            self.outlet.console.event(&self.id, &self.run, &event);
+            self.console.event(&self.id, &self.run, &event);
         }
         self.pending.push(event);
         changed
@@ -141,8 +114,8 @@ impl Journal {
     }
 
     /// Says, once, what applywatch could not do or see.
-    pub fn notice(&mut self, at: Millis, text: String) {
-        let text = self.cleared(text);
+    pub fn notice(&mut self, at: Millis, mut text: String) {
+        self.redactor.text(&mut text);
         if !self.run.notices.contains(&text) {
             self.write(at, Kind::Notice { text });
         }
@@ -191,14 +164,14 @@ impl Journal {
             && self.pending.len() < TRICKLE.0
             && self.pending.iter().all(is_progress)
         {
-            self.outlet.console.progress(&self.id, &self.run);
+            self.console.progress(&self.id, &self.run);
         } else {
             self.flush();
         }
     }
 
     pub fn flush(&mut self) {
-        self.outlet.console.progress(&self.id, &self.run);
+        self.console.progress(&self.id, &self.run);
         if !self.pending.is_empty() {
             self.flushed_at = Instant::now();
             let checkpoint = serde_json::to_string(&self.taken).unwrap_or_default();

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use applywatch_history::{History, is_export, new_id};
-use applywatch_model::{Mode, RunInfo};
+use applywatch_model::{Mode, Redactor, RunInfo};
 use applywatch_probe::now;
 use applywatch_terraform::log::{Clock, Reader, mistaken};
 use tokio::sync::mpsc;
@@ -14,7 +14,8 @@ use tokio::sync::mpsc;
 use crate::console::Silent;
 use crate::error::io;
 use crate::follower::{Entries, Follower, Origin};
-use crate::journal::Outlet;
+use crate::outlet::Outlet;
+use crate::project::{Call, Knowledge, Project};
 use crate::recorder::Store;
 use crate::tail::{BLOCK, Decoder, modified_at};
 use crate::{Console, Error};
@@ -68,7 +69,8 @@ pub async fn load(history: &History, path: &Path) -> Result<Vec<String>, Error> 
         applywatch_version: version,
         ..RunInfo::default()
     };
-    let mut follower = Follower::new(outlet.clone(), Origin::Saved(info), Some(id));
+    let origin = Origin::Saved { info: Box::new(info), redactor: Box::new(secrets_near(path).await) };
+    let mut follower = Follower::new(outlet.clone(), origin, Some(id));
 
     let (parsed, mut queue) = mpsc::channel(2);
     let clock = Clock::Saved { modified: modified_at(path).unwrap_or_else(now) };
@@ -98,6 +100,18 @@ pub async fn load(history: &History, path: &Path) -> Result<Vec<String>, Error> 
     }
     stored?;
     if ids.is_empty() { Err(Error::NoRun(path.to_owned())) } else { Ok(ids) }
+}
+
+/// A log does not say which project it is from, but that is often the one beside it or in the current folder.
+async fn secrets_near(log: &Path) -> Redactor {
+    let folders = log.parent().into_iter().chain([Path::new(".")]);
+    let mut calls: Vec<_> = folders.filter_map(|it| Call::in_folder(it, &[], crate::environment()).ok()).collect();
+    calls.dedup_by(|a, b| a.dir == b.dir);
+    let mut redactor = Redactor::default();
+    for call in calls {
+        redactor.learn(Knowledge::gather(Project::open(call, None), false).await.secrets);
+    }
+    redactor
 }
 
 /// Forgets the runs of a load that did not finish: part of a log would pass for a run that was cut short.

@@ -9,7 +9,7 @@ use applywatch_model::Event;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 
-use crate::{Console, Error};
+use crate::{Console, Error, open_history};
 
 /// Past this many unwritten events, recording stops and leaves the rest to recovery from the spool.
 const BACKLOG_LIMIT: usize = 500_000;
@@ -123,12 +123,7 @@ impl Writer {
 
     async fn write(&mut self, batch: &Batch) -> Result<(), Error> {
         if let Store::At(home) = &self.store {
-            let history = History::open(home).await?;
-            if let Some(kept) = history.set_aside() {
-                self.console
-                    .warn(&format!("the history database was damaged, and has been set aside as {}", kept.display()));
-            }
-            self.store = Store::Open(history);
+            self.store = Store::Open(open_history(home, |text| self.console.warn(text)).await?);
         }
         let recorder = match (&mut self.open, &self.store) {
             (Some(recorder), _) => recorder,

@@ -14,11 +14,12 @@ use crate::engine::{Engine, TICK};
 use crate::error::io;
 use crate::feed::{Feed, StepFeed};
 use crate::follower::{Follower, Origin};
-use crate::journal::Outlet;
+use crate::journal::Journal;
 use crate::load::discard;
+use crate::outlet::Outlet;
 use crate::processes::{self, Process};
 use crate::recorder::Store;
-use crate::spool::{Spool, SpooledRun};
+use crate::spool::{Manifest, Spool, SpooledRun};
 
 /// A run whose Terraform is still going is brought up to date and, with `follow`, followed to its end.
 /// A spool that cannot be used now is left for the next time.
@@ -39,8 +40,8 @@ struct Recovery {
 
 impl Recovery {
     async fn run(self) -> Result<(), Error> {
-        let manifest = self.outlet.spool.manifest();
-        let complete = match manifest.runs.first() {
+        let (manifest, runs) = (self.outlet.spool.manifest(), self.outlet.spool.runs());
+        let complete = match runs.first() {
             Some(run) if run.info.mode == Mode::Ran => {
                 // We may have died between starting Terraform and noting which process it is.
                 let sighted = || Some(processes::find_running(Path::new(run.info.dir.as_ref()?), false)?.process);
@@ -48,9 +49,9 @@ impl Recovery {
                 self.own_run(run, manifest.steps, writer, manifest.exit_code).await?
             }
             Some(run) if run.info.mode == Mode::Loaded => {
-                discard(&self.history, &manifest.runs.iter().map(|run| run.id.clone()).collect::<Vec<_>>()).await
+                discard(&self.history, &runs.iter().map(|run| run.id.clone()).collect::<Vec<_>>()).await
             }
-            _ => self.followed_runs(&manifest.runs, manifest.steps > 0, manifest.writer).await?,
+            _ => self.followed_runs(&runs, manifest.steps > 0, manifest.writer).await?,
         };
         if complete {
             self.outlet.spool.remove();
@@ -61,19 +62,21 @@ impl Recovery {
     /// Nothing if the run is recorded to its end.
     async fn engine(&self, spooled: &SpooledRun) -> Result<Option<Engine>, Error> {
         let SpooledRun { id, place, started_at, info } = spooled;
-        let mut engine = match self.history.checkpoint(id).await? {
-            None => Engine::begin(id, *place, *started_at, info.clone(), &self.outlet),
+        let mut journal = match self.history.checkpoint(id).await? {
+            None => Journal::begin(id, *place, *started_at, info.clone(), &self.outlet),
             Some(checkpoint) => {
                 let mut run = Run::default();
                 self.history.replay(id, |event| _ = run.apply(&event)).await?;
                 if run.ended_at.is_some() {
                     return Ok(None);
                 }
-                Engine::resume(id, run, serde_json::from_str(&checkpoint).unwrap_or_default(), &self.outlet)
+                Journal::resume(id, run, serde_json::from_str(&checkpoint).unwrap_or_default(), &self.outlet)
             }
         };
-        engine.journal.inherit_secrets();
-        Ok(Some(engine))
+        // Hides what the process that began the record knew to be secret.
+        let Manifest { salt, fingerprints, .. } = self.outlet.spool.manifest();
+        journal.redactor.learn_fingerprints(&salt, fingerprints.into_iter().collect());
+        Ok(Some(Engine::new(journal)))
     }
 
     async fn own_run(
@@ -116,7 +119,8 @@ impl Recovery {
             },
             |run| run.info.clone(),
         );
-        let mut follower = Follower::new(self.outlet.clone(), Origin::Saved(info), None);
+        let origin = Origin::Saved { info: Box::new(info), redactor: Box::default() };
+        let mut follower = Follower::new(self.outlet.clone(), origin, None);
         for run in runs {
             follower.resume(run.place, self.engine(run).await?);
         }

@@ -4,19 +4,32 @@ use std::path::Path;
 
 use applywatch_history::{Digest, History};
 use applywatch_model::{
-    Action, Arg, Assignment, Attempt, By, Connection, Event, HIDDEN, Kind, Lookup, Redactor, Resource, Run, Stage,
-    Value,
+    Action, Arg, Assignment, Attempt, By, Connection, Endpoint, Event, HIDDEN, Kind, Lookup, Redactor, Resource, Run,
+    Stage, Value, address,
 };
 use applywatch_probe::{Environment, Login, climb};
 
 use crate::project::{Call, Knowledge, Project};
 use crate::{Env, Error};
 
+/// The arguments that say where a connection goes.
+const ROUTE: [Arg; 9] = [
+    Arg::Type,
+    Arg::Https,
+    Arg::Host,
+    Arg::Port,
+    Arg::BastionHost,
+    Arg::BastionPort,
+    Arg::ProxyScheme,
+    Arg::ProxyHost,
+    Arg::ProxyPort,
+];
+
 /// Records the attempt in the run, and returns it.
 pub async fn reprobe(history: &History, id: &str, address: &str, env: &Env) -> Result<Attempt, Error> {
     let run = history.run(id).await?;
-    let missing = || Error::NoSuchResource { run: id.to_owned(), address: address.to_owned() };
-    let resource = run.resources.get(address).ok_or_else(missing)?;
+    let resource = find(&run, id, address)?;
+    let address = resource.address.as_str();
     let refuse = |reason| Error::NoTarget { address: address.to_owned(), reason };
     let mut connection =
         resource.target().ok_or_else(|| refuse("none of its provisioners got as far as a connection"))?.connection();
@@ -63,6 +76,18 @@ pub async fn reprobe(history: &History, id: &str, address: &str, env: &Env) -> R
     Ok(*attempt)
 }
 
+/// Also by an address whose quotes the shell has taken.
+fn find<'a>(run: &'a Run, id: &str, given: &str) -> Result<&'a Resource, Error> {
+    let unquoted = || run.resources.values().find(|it| it.address.replace('"', "") == given);
+    run.resources.get(given).or_else(unquoted).ok_or_else(|| {
+        let block = address::block(given);
+        let targeted = || run.resources.values().filter(|it| it.target().is_some());
+        let near = targeted().find(|it| address::block(&it.address) == block).or_else(|| targeted().next());
+        let hint = near.map(|it| format!("; one that can be probed is {}", it.address)).unwrap_or_default();
+        Error::NoSuchResource { run: id.to_owned(), address: given.to_owned(), hint }
+    })
+}
+
 /// The run's project as it is now. Values given with `-var` were not recorded, so they stay hidden.
 async fn reopen(run: &Run, env: &Env) -> Option<Knowledge> {
     let args = run.info.command.iter().skip(1).filter(|arg| !arg.starts_with("-chdir")).cloned().collect::<Vec<_>>();
@@ -102,25 +127,14 @@ fn configured(knowledge: &mut Knowledge, resource: &Resource) -> Option<Connecti
 fn refresh(recorded: &mut Connection, fresh: &Connection) {
     let hidden = |connection: &Connection, arg| connection.get(arg).known().is_some_and(|value| value.contains(HIDDEN));
     let moved = |arg| {
-        fresh.get(arg).known().zip(recorded.get(arg).known()).is_some_and(|(now, then)| {
-            !then.contains(HIDDEN) && now.trim_matches(['[', ']']) != then.trim_matches(['[', ']'])
-        })
+        fresh
+            .get(arg)
+            .known()
+            .zip(recorded.get(arg).known())
+            .is_some_and(|(now, then)| !then.contains(HIDDEN) && Endpoint::bare(now) != Endpoint::bare(then))
     };
     let elsewhere = [Arg::Host, Arg::BastionHost, Arg::ProxyHost].into_iter().any(moved);
-    let is_route = |arg| {
-        matches!(
-            arg,
-            Arg::Type
-                | Arg::Https
-                | Arg::Host
-                | Arg::Port
-                | Arg::BastionHost
-                | Arg::BastionPort
-                | Arg::ProxyScheme
-                | Arg::ProxyHost
-                | Arg::ProxyPort
-        )
-    };
+    let is_route = |arg| ROUTE.contains(&arg);
     let mut settings = std::mem::take(&mut recorded.settings);
     settings.retain(|&arg, _| is_route(arg) || fresh.settings.contains_key(&arg) || !fresh.complete);
     for (&arg, setting) in &fresh.settings {

@@ -17,6 +17,8 @@ use crate::processes::Process;
 const SPOOLS: &str = "spool";
 const PLANS: &str = "plans";
 const MANIFEST: &str = "manifest.json";
+/// A line for each run. A log can hold thousands, so they are not rewritten with the manifest.
+const RUNS: &str = "runs.jsonl";
 /// Locked for as long as some process is recording the run.
 const OWNER: &str = "owner";
 /// Grows by one byte for each interrupt that is asked for.
@@ -25,7 +27,6 @@ const INTERRUPTS: &str = "interrupts";
 /// What another process needs to finish the record.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
-    pub runs: Vec<SpooledRun>,
     /// How many times Terraform was started, each with a pair of output files.
     pub steps: usize,
     /// What writes the latest pair or, for a log that is only followed, the follower.
@@ -54,7 +55,7 @@ pub struct Spool {
 
 impl Spool {
     pub fn create(home: &Path, id: &str) -> io::Result<Self> {
-        Self::at(home.join(SPOOLS).join(id))
+        Self::at(folder(home, id))
     }
 
     /// Outside the data folder, where no recovery will find it.
@@ -79,11 +80,11 @@ impl Spool {
             remove_if_older(&plan, Duration::from_hours(24));
         }
         let adopt = |dir: PathBuf| {
-            let Some(_) = read_manifest(&dir) else {
+            if read_manifest(&dir).is_none() {
                 // Its maker may be between making the folder and saving the manifest.
                 remove_if_older(&dir, Duration::from_secs(10));
                 return None;
-            };
+            }
             let owner = File::options().write(true).open(dir.join(OWNER)).ok()?;
             owner.try_lock().ok()?;
             Some(Self { manifest: Mutex::new(read_manifest(&dir)?), dir, _owner: owner })
@@ -126,6 +127,15 @@ impl Spool {
         fs::rename(draft, self.path(MANIFEST))
     }
 
+    /// Like the manifest, this matters only if we die.
+    pub fn add_run(&self, run: &SpooledRun) {
+        let _ = append(&self.path(RUNS), &format!("\n{}", serde_json::json!(run)));
+    }
+
+    pub fn runs(&self) -> Vec<SpooledRun> {
+        read_runs(&self.dir)
+    }
+
     /// How many interrupts have been asked for since the last call.
     pub fn take_interrupts(&self) -> u64 {
         let taken = self.path("interrupts.taken");
@@ -151,6 +161,21 @@ fn read_manifest(dir: &Path) -> Option<Manifest> {
     serde_json::from_slice(&fs::read(dir.join(MANIFEST)).ok()?).ok()
 }
 
+/// Each run once, though a recovery may have begun it again.
+fn read_runs(dir: &Path) -> Vec<SpooledRun> {
+    let (lines, mut seen) = (fs::read_to_string(dir.join(RUNS)).unwrap_or_default(), BTreeSet::new());
+    let runs = lines.lines().filter_map(|line| serde_json::from_str::<SpooledRun>(line).ok());
+    runs.filter(|run| seen.insert(run.id.clone())).collect()
+}
+
+fn append(path: &Path, text: &str) -> io::Result<()> {
+    File::options().create(true).append(true).open(path)?.write_all(text.as_bytes())
+}
+
+fn folder(home: &Path, id: &str) -> PathBuf {
+    home.join(SPOOLS).join(id)
+}
+
 fn remove_if_older(dir: &Path, age: Duration) {
     let modified = fs::metadata(dir).and_then(|metadata| metadata.modified());
     if modified.is_ok_and(|modified| modified.elapsed().is_ok_and(|elapsed| elapsed > age)) {
@@ -163,15 +188,19 @@ pub fn has_spools(home: &Path) -> bool {
     fs::read_dir(home.join(SPOOLS)).is_ok_and(|mut spools| spools.next().is_some())
 }
 
+pub(crate) fn exists(home: &Path, id: &str) -> bool {
+    folder(home, id).exists()
+}
+
 /// Whether the run's output is still being written.
-pub(crate) fn is_recording(home: &Path, id: &str) -> bool {
-    read_manifest(&home.join(SPOOLS).join(id)).is_some_and(|manifest| manifest.writer.is_some_and(Process::is_running))
+pub fn is_recording(home: &Path, id: &str) -> bool {
+    read_manifest(&folder(home, id)).is_some_and(|manifest| manifest.writer.is_some_and(Process::is_running))
 }
 
 /// Whether there is something to stop: a Terraform that applywatch started, or the following of a log file.
 pub fn can_interrupt(home: &Path, id: &str) -> bool {
-    read_manifest(&home.join(SPOOLS).join(id)).is_some_and(|manifest| {
-        let piped = manifest.steps > 0 && manifest.runs.iter().any(|run| run.info.mode == Mode::Watched);
+    read_manifest(&folder(home, id)).is_some_and(|manifest| {
+        let piped = manifest.steps > 0 && read_runs(&folder(home, id)).iter().any(|run| run.info.mode == Mode::Watched);
         !piped && manifest.writer.is_some_and(Process::is_running)
     })
 }
@@ -181,9 +210,8 @@ pub fn interrupt(home: &Path, id: &str) -> Result<(), Error> {
     if !can_interrupt(home, id) {
         return Err(Error::NotRunning(id.to_owned()));
     }
-    let path = home.join(SPOOLS).join(id).join(INTERRUPTS);
-    let requests = File::options().create(true).append(true).open(&path);
-    requests.and_then(|mut requests| requests.write_all(b"!")).map_err(io("write", &path))
+    let path = folder(home, id).join(INTERRUPTS);
+    append(&path, "!").map_err(io("write", &path))
 }
 
 /// A private folder for a plan that awaits approval. An apply of a plan in it takes the plan over and deletes it.

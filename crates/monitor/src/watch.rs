@@ -15,8 +15,8 @@ use crate::engine::TICK;
 use crate::error::io;
 use crate::feed::Feed;
 use crate::follower::{Follower, Origin};
-use crate::journal::Outlet;
 use crate::load::refuse_mistaken;
+use crate::outlet::{Outlet, run_id};
 use crate::processes::Process;
 use crate::project::Call;
 use crate::tail::{Changes, modified_at};
@@ -73,7 +73,7 @@ fn origin(request: &Watch, modified_at: Option<applywatch_model::Millis>) -> Res
 
 /// A process of its own copies the pipe to the spool, so the pipe is read to its end even if this one is killed.
 async fn follow_pipe(request: &Watch, pipe: Stdio, console: &Arc<dyn Console>) -> Result<Vec<RunStatus>, Error> {
-    let (origin, id) = (origin(request, None)?, crate::run_id(&crate::environment())?);
+    let (origin, id) = (origin(request, None)?, run_id(&**console).await?);
     let outlet = Outlet::or_unrecorded(&id, console)?;
     let start = || {
         let (step, [out, _]) = outlet.spool.next_outputs()?;
@@ -106,7 +106,7 @@ async fn follow_file(request: &Watch, path: &Path, console: &Arc<dyn Console>) -
     folder.metadata().map_err(io("open the folder", folder))?;
     let mut changes = Changes::of(&path.canonicalize().unwrap_or_else(|_| path.to_owned())).ok();
     let mut interrupts = Interrupts::listen().map_err(io("listen for", Path::new("interrupts")))?;
-    let mut first_id = Some(crate::run_id(&crate::environment())?);
+    let mut first_id = Some(run_id(&**console).await?);
     let mut statuses = Vec::new();
     if !path.exists() {
         console.warn(&format!("waiting for {} to be written", path.display()));

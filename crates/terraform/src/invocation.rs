@@ -31,6 +31,22 @@ const ANYWHERE: &[&str] = &["-no-color", "-compact-warnings"];
 const NOT_FOR_PLAN: &[&str] = &["auto-approve", "backup", "json", "state-out"];
 /// What a saved plan does not store.
 const FOR_SAVED_PLAN: &[&str] = &["backup", "lock", "lock-timeout", "no-color", "parallelism", "state", "state-out"];
+/// The other flags that `plan` takes just as `apply` and `destroy` do.
+const FOR_PLAN: &[&str] = &[
+    "compact-warnings",
+    "concise",
+    "destroy",
+    "exclude",
+    "exclude-file",
+    "input",
+    "refresh",
+    "refresh-only",
+    "replace",
+    "target",
+    "target-file",
+    "var",
+    "var-file",
+];
 
 /// Holds variable values, so it cannot be printed.
 #[derive(Clone)]
@@ -145,8 +161,24 @@ impl Invocation {
         self.typed[..self.globals].iter().cloned().chain([subcommand.to_owned()]).chain(flags).collect()
     }
 
-    /// The first step of an interactive apply or destroy. Both steps include what `TF_CLI_ARGS*` held, so
-    /// they must run without those variables.
+    /// Whether a plan, and then the apply of that plan, do just what this command does. A mistyped or unfamiliar
+    /// flag is for Terraform to judge, in the command that the user typed.
+    pub fn can_plan_first(&self) -> bool {
+        let is_known = |name: &str| [FOR_PLAN, NOT_FOR_PLAN, FOR_SAVED_PLAN].iter().any(|list| list.contains(&name));
+        self.operands.is_empty() && self.flags.iter().all(|flag| is_known(&flag.name) && flag.name != self.subcommand)
+    }
+
+    /// The `TF_CLI_ARGS*` variables that the second step must run without. The rest stay, for a `local-exec`.
+    pub fn unfit_for_apply_step(&self, env: &BTreeMap<String, String>) -> Vec<String> {
+        let fits = |name: &str| {
+            let words = env.get(name).and_then(|text| shell_words::split(text).ok()).unwrap_or_default();
+            (name == "TF_CLI_ARGS" || self.subcommand == "apply")
+                && leading_flags(&words).0.iter().all(|flag| FOR_SAVED_PLAN.contains(&flag.name.as_str()))
+        };
+        ["TF_CLI_ARGS", "TF_CLI_ARGS_apply"].into_iter().filter(|name| !fits(name)).map(str::to_owned).collect()
+    }
+
+    /// The first step of an interactive apply or destroy. Both steps include what `TF_CLI_ARGS*` held.
     pub fn plan_step(&self, out: &Path) -> Vec<String> {
         let mut words = self.step("plan", |name| !NOT_FOR_PLAN.contains(&name));
         words.extend((self.subcommand == "destroy").then(|| "-destroy".to_owned()));
@@ -226,6 +258,21 @@ pub(crate) mod tests {
         assert_eq!(it.plan_step(plan).join(" "), "-chdir=x plan -parallelism=2 -var=a=1 -target=a.b -destroy -out=p");
         assert_eq!(it.apply_step(plan, false).join(" "), "-chdir=x apply -parallelism=2 -backup=- -json p");
         assert_eq!(it.apply_step(plan, true).join(" "), "-chdir=x apply -parallelism=2 -var=a=1 -backup=- -json p");
+    }
+
+    #[test]
+    fn only_what_plan_and_apply_take_alike_is_planned_first() {
+        assert!(parse("apply -var a=1 -target=a.b -parallelism 3 -destroy", &[]).can_plan_first());
+        for line in ["apply -out=p", "apply -detailed-exitcode", "apply -auto-aprove", "destroy -destroy", "destroy x"]
+        {
+            assert!(!parse(line, &[]).can_plan_first(), "{line}");
+        }
+    }
+
+    #[test]
+    fn the_apply_step_keeps_the_variables_that_suit_a_saved_plan() {
+        let env = [("TF_CLI_ARGS", "-no-color"), ("TF_CLI_ARGS_apply", "-var-file=f")];
+        assert_eq!(parse("apply", &env).unfit_for_apply_step(&environment(&env)), ["TF_CLI_ARGS_apply"]);
     }
 
     #[test]

@@ -82,6 +82,21 @@ fn variables_environment_and_failing_commands() {
 }
 
 #[test]
+fn a_log_that_is_loaded_in_its_project() {
+    sealed(|lab| {
+        let main = r#"variable "word" { sensitive = true }
+          resource "terraform_data" "talkative" {
+            provisioner "local-exec" { command = "cut -d '\"' -f 2 terraform.tfvars" }
+          }"#;
+        let project = lab.project("site", main);
+        project.write("terraform.tfvars", "word = \"hunter2-file\"\n");
+        project.shell("terraform apply -auto-approve | tee apply.log").run().success().says(MARK);
+        project.applywatch(&["load", "apply.log"]).run().success();
+        assert_kept_nowhere(lab, &project, &[MARK]);
+    });
+}
+
+#[test]
 fn an_approved_plan_and_the_users_own_debug_log() {
     sealed(|lab| {
         let project = planted(lab, "site", "").env("TF_LOG", "debug");

@@ -13,7 +13,7 @@ fn answer(project: &Project, operation: &str, reply: &str) -> Finished {
 
 fn only_yes_applies(lab: &Lab, tool: Tool) {
     let project = lab.project("site", r#"resource "terraform_data" "one" { input = "text" }"#).using(tool);
-    for refusal in ["no\n", "y\n", ""] {
+    for refusal in ["no\n", "y\n", "yes", ""] {
         answer(&project, "apply", refusal).code(1).says("# terraform_data.one will be created");
         assert!(!project.report().reached("terraform_data.one", "started"));
     }
@@ -26,7 +26,7 @@ fn only_yes_applies(lab: &Lab, tool: Tool) {
 
     answer(&project, "destroy", "yes\n").success().says("will be destroyed").says("1 destroyed");
     assert!(project.state().is_empty());
-    assert_eq!(project.runs().len(), 6, "a plan and its apply are one run");
+    assert_eq!(project.runs().len(), 7, "a plan and its apply are one run");
 }
 
 #[test]
@@ -37,6 +37,20 @@ fn only_yes_applies_under_terraform() {
 #[test]
 fn only_yes_applies_under_opentofu() {
     sealed(|lab| only_yes_applies(lab, Tool::Tofu));
+}
+
+#[test]
+fn a_plan_that_went_stale_during_the_question_changes_nothing_and_says_why() {
+    sealed(|lab| {
+        let project = lab.project("site", r#"resource "terraform_data" "one" {}"#);
+        let mut apply = project.applywatch(&["apply"]).start();
+        apply.await_output(QUESTION);
+        project.terraform(&["apply", "-auto-approve"]).run().success();
+        let colleagues = project.read("terraform.tfstate");
+        apply.send("yes\n");
+        apply.wait().code(1).complains("while the question was open");
+        assert_eq!(project.read("terraform.tfstate"), colleagues);
+    });
 }
 
 #[test]

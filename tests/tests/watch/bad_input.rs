@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use applywatch_tests::{APPLY, Launch, sealed};
+use applywatch_tests::{APPLY, Launch, gated, sealed};
 
 #[track_caller]
 fn assert_refused(command: &mut Command, naming: &str) {
@@ -33,11 +33,30 @@ fn a_missing_thing_is_named() {
             (&["check", "absent.tfplan"], "absent.tfplan"),
             (&["check", "--dir", "absent"], "absent"),
             (&["export", "last", "absent/run.applywatch"], "absent"),
+            (&["export", "last", "terraform.tfstate"], "left alone"),
+            (&["export", "last", "-"], "name a file"),
+            (&["probe", "root@127.0.0.1", "--identity", "main.tf"], "not a private key"),
             (&["open"], "display"),
         ] {
             assert_refused(&mut project.applywatch(arguments), naming);
         }
-        assert_eq!(project.runs().len(), 1);
+        assert_eq!((project.runs().len(), project.state().len()), (1, 1));
+    });
+}
+
+#[test]
+fn a_run_is_not_merged_with_another_or_forgotten_while_it_lasts() {
+    sealed(|lab| {
+        let project = lab.project("site", &gated("held")).env("APPLYWATCH_RUN_ID", "job");
+        let apply = project.applywatch(APPLY).start();
+        project.await_report("the gate", |report| report.reached("terraform_data.held", "created"));
+        assert_refused(&mut project.applywatch(&["forget", "job"]), "still going");
+        project.open_gate("held");
+        apply.wait().success();
+
+        project.applywatch(&["destroy", "-auto-approve"]).run().success().complains("which another run has");
+        assert_eq!(project.runs().len(), 2);
+        assert_eq!(project.report_of("job")["operation"], "apply");
     });
 }
 
@@ -59,6 +78,7 @@ fn terraforms_own_refusals_come_through() {
         project.applywatch(APPLY).run().code(1).complains("undeclared input variable").complains("main.tf");
         assert_eq!(project.report()["status"], "failed");
         project.applywatch(APPLY).arg("-no-such-flag").run().code(1).complains("no-such-flag");
+        project.applywatch(&["apply", "-auto-aprove"]).run().code(1).complains("not defined: -auto-aprove");
         project.applywatch(&["apply", "absent.tfplan"]).run().code(1).complains("absent.tfplan");
     });
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use applywatch_model::{Code, Finding, Hop, Run, Verdict};
+use applywatch_model::{CauseKey, Code, Finding, Hop, Run, Verdict};
 use applywatch_report::{finding, one_line};
 use console::{Color, style};
 
@@ -23,8 +23,10 @@ pub struct Findings {
     pending: Vec<News>,
     /// The verdict that the user was last given of each open fault.
     told: HashMap<(Option<String>, Code, Option<Hop>), Verdict>,
-    /// Summaries whose evidence and fix have been printed.
-    explained: HashSet<String>,
+    /// Causes whose evidence and fix have been printed.
+    explained: HashSet<CauseKey>,
+    /// Kinds of transient fault whose advice has been printed.
+    advised: HashSet<Code>,
 }
 
 /// Text for standard error, set apart and with its first line in colour.
@@ -45,12 +47,6 @@ fn in_full(it: &Finding, addresses: &[String]) -> String {
     headed(&finding(it, addresses), color(it.verdict))
 }
 
-/// The causes that are still open, said again below Terraform's errors, where the reader will look.
-pub fn closing(run: &Run) -> String {
-    let causes = run.causes().into_iter().filter(|cause| cause.finding.verdict > Verdict::Transient);
-    causes.map(|cause| in_full(&cause.finding, &cause.addresses) + "\n").collect()
-}
-
 impl Findings {
     pub fn note(&mut self, run: &Run, address: Option<&String>, finding: &Finding) {
         let key = (address.cloned(), finding.code, finding.hop);
@@ -60,7 +56,7 @@ impl Findings {
         if !is_news {
             return;
         }
-        let wording = |it: &Finding| (it.summary.clone(), it.verdict, it.is_open());
+        let wording = |it: &Finding| (it.cause(), it.is_open());
         if let Some(news) =
             self.pending.iter_mut().rev().take(16).find(|news| wording(&news.finding) == wording(finding))
         {
@@ -75,9 +71,20 @@ impl Findings {
         });
     }
 
+    /// The causes that are still open, to be said below Terraform's errors, where the reader will look. Whoever
+    /// interrupts a run wants to know what it was waiting for, so then the transient ones count too.
+    pub fn close(&mut self, run: &Run, screen: &Screen) -> String {
+        let mut causes = run.causes();
+        causes.retain(|cause| cause.finding.verdict > Verdict::Transient || run.interrupted);
+        let closing: HashSet<_> = causes.iter().map(|cause| cause.finding.cause()).collect();
+        self.pending.retain(|news| !closing.contains(&news.finding.cause()));
+        self.flush(screen);
+        causes.iter().map(|cause| in_full(&cause.finding, &cause.addresses) + "\n").collect()
+    }
+
     pub fn flush(&mut self, screen: &Screen) {
         for News { finding, addresses, target, is_update } in self.pending.drain(..) {
-            if !is_update && finding.verdict > Verdict::Transient && self.explained.insert(finding.summary.clone()) {
+            if !is_update && finding.verdict > Verdict::Transient && self.explained.insert(finding.cause()) {
                 screen.error(in_full(&finding, &addresses) + "\n");
                 continue;
             }
@@ -94,6 +101,9 @@ impl Findings {
             };
             let line = one_line(&format!("[{state}] {}: {who}: {}", finding.code, finding.summary));
             screen.error(style(line).for_stderr().fg(color).to_string());
+            if finding.is_open() && finding.verdict == Verdict::Transient && self.advised.insert(finding.code) {
+                screen.error(style(format!("  {}", one_line(finding.fix_parts().0))).for_stderr().dim().to_string());
+            }
         }
     }
 }

@@ -53,9 +53,11 @@ impl Terminal {
 
 impl State {
     fn end(&mut self, id: &str, run: &Run) {
-        self.findings.flush(&self.screen);
+        let alarms = self.findings.close(run, &self.screen);
         self.screen.status(None);
-        let alarms = findings::closing(run);
+        if run.status == RunStatus::Unknown {
+            self.screen.error("applywatch: the output stops before the run's end, so its result is unknown".to_owned());
+        }
         // `plan` adds nothing to Terraform's output unless something is wrong.
         if !alarms.is_empty() || (self.voice == Voice::Applywatch && run.status != RunStatus::Succeeded) {
             self.screen.error(format!("{alarms}\nThe whole run: applywatch report {id}"));
@@ -138,7 +140,9 @@ impl Console for Terminal {
         let answer = if secret && io::stdin().is_terminal() {
             rpassword::read_password().ok()
         } else {
-            io::stdin().lines().next().and_then(Result::ok)
+            // Terraform takes input that ends without a line break for no answer.
+            let mut line = String::new();
+            io::stdin().read_line(&mut line).ok().filter(|_| line.ends_with('\n')).map(|_| line.trim_end().to_owned())
         };
         let _ = writeln!(io::stdout());
         answer

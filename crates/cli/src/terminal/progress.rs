@@ -1,7 +1,7 @@
 //! Words for a run's progress: a line for each event, and the status that stays below them.
 
 use applywatch_model::time::span;
-use applywatch_model::{Action, Event, Kind, Millis, Phase, Resource, ResourceStatus, Run, Verdict};
+use applywatch_model::{Action, Event, HIDDEN, Kind, Millis, Phase, Resource, ResourceStatus, Run, Verdict};
 use applywatch_report::{counts, diagnostic, one_line, plain};
 use console::{Term, style, truncate_str};
 
@@ -54,8 +54,13 @@ pub fn line(run: &Run, event: &Event) -> Option<String> {
             let lines = outputs
                 .iter()
                 .map(|it| plain(&format!("{} = {}", it.name, it.value.as_deref().unwrap_or("<sensitive>"))));
-            Some(format!("\n{}\n\n{}", style("Outputs:").green().bold(), lines.collect::<Vec<_>>().join("\n")))
+            let mut lines: Vec<_> = lines.collect();
+            if lines.iter().any(|line| line.contains(HIDDEN)) {
+                lines.push("\napplywatch hides what looks like a secret; `applywatch output` shows it.".to_owned());
+            }
+            Some(format!("\n{}\n\n{}", style("Outputs:").green().bold(), lines.join("\n")))
         }
+        Kind::Phase(Phase::Approval) => Some("Terraform is waiting for its plan to be approved.".to_owned()),
         Kind::Locking => Some("Acquiring the state lock...".to_owned()),
         Kind::Interrupted => Some(
             "Interrupted: Terraform is stopping. A second interrupt stops it at once, and may lose state.".to_owned(),

@@ -114,7 +114,7 @@ impl Engine {
     /// Reads the run's project. Nothing that Terraform says may be taken in before this, since it finds the secrets.
     pub async fn attach(&mut self, project: Project, may_pull: bool) {
         if project.config.may_run_locally() {
-            self.journal.outlet.console.share_terminal();
+            self.journal.console.share_terminal();
         }
         let dependencies = project.config.dependencies();
         let at = self.run().updated_at;

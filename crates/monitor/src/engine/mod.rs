@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use applywatch_model::rules::{self, Local};
-use applywatch_model::{Code, Event, Kind, Millis, Phase, Run, RunInfo, Verdict};
+use applywatch_model::{Code, Event, Kind, Millis, Phase, Run, RunStatus, Verdict};
 use applywatch_terraform::core_log;
 
 use self::background::Background;
@@ -23,9 +23,8 @@ use self::silence::Silence;
 use self::visit::{Id, Progress};
 use self::visits::Visits;
 use crate::Error;
-use crate::journal::{Journal, Outlet};
+use crate::journal::Journal;
 use crate::project::Foreseen;
-use crate::spool::SpooledRun;
 
 /// How often a live run is looked at. It is part of the delay from Terraform's line to the window.
 pub const TICK: Duration = Duration::from_millis(25);
@@ -58,22 +57,8 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Begins the record of the `place`-th run of an output.
-    pub fn begin(id: &str, place: usize, at: Millis, info: RunInfo, outlet: &Outlet) -> Self {
-        let spooled = SpooledRun { id: id.to_owned(), place, started_at: at, info: info.clone() };
-        outlet.spool.update(|manifest| {
-            manifest.runs.retain(|run| run.id != id);
-            manifest.runs.push(spooled);
-        });
-        let mut engine = Self::resume(id, Run::default(), Vec::new(), outlet);
-        engine.journal.write(at, Kind::Began(Box::new(info)));
-        engine.silence.since = at;
-        engine
-    }
-
-    /// Goes on with a record that another process began.
-    pub fn resume(id: &str, run: Run, recorded: Vec<usize>, outlet: &Outlet) -> Self {
-        let journal = Journal::new(id, run, recorded.clone(), outlet.clone());
+    /// Takes up the run where the journal has it: just begun, or as another process left it.
+    pub fn new(journal: Journal) -> Self {
         let mut visits = Visits::default();
         for (index, resource) in journal.run.resources.values().enumerate() {
             let Some(last) = resource.provisioners.last().filter(|last| last.ok != Some(true)) else { continue };
@@ -89,7 +74,8 @@ impl Engine {
             };
         }
         visits.dirty.clear();
-        Self { journal, recorded, visits, foreseen: HashMap::new(), silence: Silence::default(), background: None }
+        let (recorded, silence) = (journal.taken.clone(), Silence::since(journal.run.updated_at));
+        Self { journal, recorded, visits, foreseen: HashMap::new(), silence, background: None }
     }
 
     pub fn run(&self) -> &Run {
@@ -142,7 +128,7 @@ impl Engine {
         if let Some(background) = &mut self.background {
             background.hear(&kind, resource);
         }
-        let Some(resource) = self.journal.write_and(at, kind, !on_stderr) else { return };
+        let Some(resource) = self.journal.write_showing(at, kind, !on_stderr) else { return };
         if let Some(id) = opens.then(|| self.visits.open(&self.journal, resource)).flatten() {
             self.configure(id, at);
         }
@@ -220,11 +206,7 @@ impl Engine {
     }
 
     /// Ends the run. Returns its status, and whether all of it was stored.
-    pub async fn finish(
-        mut self,
-        at: Millis,
-        exit_code: Option<i32>,
-    ) -> (applywatch_model::RunStatus, Result<(), Error>) {
+    pub async fn finish(mut self, at: Millis, exit_code: Option<i32>) -> (RunStatus, Result<(), Error>) {
         self.wind_down(at).await;
         self.conclude(at);
         self.journal.write(at, Kind::Ended { exit_code });

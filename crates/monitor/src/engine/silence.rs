@@ -6,7 +6,8 @@ use std::net::SocketAddr;
 use applywatch_model::rules::{self, LockHolder, Wait};
 use applywatch_model::time::SECOND;
 use applywatch_model::{Finding, Kind, Millis, Phase, ResourceStatus, Run};
-use applywatch_terraform::workspace::{Lock, Workspace};
+use applywatch_terraform::lock::Lock;
+use applywatch_terraform::workspace::Workspace;
 
 use crate::processes::Socket;
 
@@ -16,7 +17,7 @@ const RETRY_GAP: Millis = 6 * SECOND;
 #[derive(Default)]
 pub struct Silence {
     /// When Terraform last said anything but a heartbeat.
-    pub since: Millis,
+    since: Millis,
     locking: bool,
     /// From the error with which Terraform gave up on the lock.
     locked_out: Option<Finding>,
@@ -31,6 +32,10 @@ fn holder(lock: Lock) -> LockHolder {
 }
 
 impl Silence {
+    pub fn since(since: Millis) -> Self {
+        Self { since, ..Self::default() }
+    }
+
     pub fn hear(&mut self, now: Millis, kind: &Kind) {
         match kind {
             Kind::Diagnostic(error) if error.summary == "Error acquiring the state lock" => {

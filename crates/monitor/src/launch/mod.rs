@@ -15,14 +15,14 @@ use applywatch_terraform::workspace::Backend;
 
 use self::supervisor::{Step, Supervisor};
 use crate::error::io;
-use crate::journal::Outlet;
+use crate::outlet::{Outlet, run_id};
 use crate::project::{Call, Project};
 use crate::{Console, Env, Error, Voice, find_terraform};
 
 /// Returns Terraform's exit status. With `fail_fast`, a certain finding sends it one interrupt.
 pub async fn launch(mut args: Vec<String>, fail_fast: bool, console: Arc<dyn Console>) -> Result<i32, Error> {
     let env = crate::environment();
-    let (program, id) = (find_terraform(&env)?, crate::run_id(&env)?);
+    let (program, id) = (find_terraform(&env)?, run_id(&*console).await?);
     let cwd = std::env::current_dir().map_err(io("open", Path::new("the current folder")))?;
     let mut call = Call::new(program, &args, env, &cwd);
 
@@ -54,7 +54,7 @@ async fn run(supervisor: &mut Supervisor, project: Project, args: Vec<String>) -
         || invocation.flag("json") == Some(true)
         || invocation.value("json-into").is_some()
         || matches!(project.workspace.backend, Backend::Hosted)
-        || !(approved || may_ask)
+        || !(approved || may_ask && invocation.can_plan_first())
     {
         return supervisor.step(project, Step::new(args, Voice::Terraform)).await;
     }
@@ -94,15 +94,16 @@ async fn plan_ask_apply(supervisor: &mut Supervisor, project: Project) -> Result
     const CHANGES: i32 = 2;
     let (call, plan) = (project.call.clone(), supervisor.spool().path("plan"));
     let args = [call.invocation.plan_step(&plan), vec!["-detailed-exitcode".to_owned()]].concat();
+    let without = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(str::to_owned).to_vec();
     let planned =
-        supervisor.step(project, Step { expanded: true, planning: true, ..Step::new(args, Voice::Terraform) }).await?;
+        supervisor.step(project, Step { without, planning: true, ..Step::new(args, Voice::Terraform) }).await?;
     if !matches!(planned, NO_CHANGES | CHANGES) || supervisor.was_interrupted() {
         return Ok(if matches!(planned, NO_CHANGES | CHANGES) { 1 } else { planned });
     }
     let project = Project::open(call.clone(), Some(&plan));
     let needs_variables = project.plan.as_ref().is_some_and(|plan| plan.needs_variables);
-    let step =
-        Step { expanded: true, ..Step::new(call.invocation.apply_step(&plan, needs_variables), Voice::Applywatch) };
+    let without = call.invocation.unfit_for_apply_step(&call.env);
+    let step = Step { without, ..Step::new(call.invocation.apply_step(&plan, needs_variables), Voice::Applywatch) };
     let connects = project.config.may_connect();
     let workspace = project.workspace.name.clone();
     supervisor.engine.attach(project, true).await;
@@ -124,5 +125,10 @@ async fn plan_ask_apply(supervisor: &mut Supervisor, project: Project) -> Result
         }
     }
     supervisor.engine.journal.write(now(), Kind::Phase(Phase::Applying));
-    supervisor.resume(&call, connects, step).await
+    let status = supervisor.supervise(&call, connects, step, None).await;
+    if supervisor.engine.run().diagnostics.iter().any(|error| error.summary == "Saved plan is stale") {
+        let text = "Something changed the state while the question was open, so nothing was applied. Run this again.";
+        supervisor.engine.journal.notice(now(), text.to_owned());
+    }
+    status
 }

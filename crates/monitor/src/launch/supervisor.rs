@@ -18,25 +18,26 @@ use super::relay::Relay;
 use crate::engine::{Engine, TICK};
 use crate::error::io;
 use crate::feed::StepFeed;
-use crate::journal::Outlet;
+use crate::journal::Journal;
+use crate::outlet::{Outlet, RUN_ID};
 use crate::processes::Process;
 use crate::project::{Call, Project};
 use crate::spool::Spool;
-use crate::{Console, Error, RUN_ID, Voice};
+use crate::{Console, Error, Voice};
 
 /// One start of Terraform.
 pub struct Step {
     pub args: Vec<String>,
     pub voice: Voice,
-    /// The arguments already hold what `TF_CLI_ARGS*` would add.
-    pub expanded: bool,
+    /// `TF_CLI_ARGS*` variables that are not meant for this step.
+    pub without: Vec<String>,
     /// A plan of our own making, which we go on to ask about.
     pub planning: bool,
 }
 
 impl Step {
     pub fn new(args: Vec<String>, voice: Voice) -> Self {
-        Self { args, voice, expanded: false, planning: false }
+        Self { args, voice, without: Vec::new(), planning: false }
     }
 }
 
@@ -59,7 +60,7 @@ impl Supervisor {
         let interrupts = Interrupts::listen()
             .inspect_err(|_| outlet.spool.remove())
             .map_err(io("listen for", "interrupts".as_ref()))?;
-        let engine = Engine::begin(id, 0, now(), info, outlet);
+        let engine = Engine::new(Journal::begin(id, 0, now(), info, outlet));
         Ok(Self {
             engine,
             outlet: outlet.clone(),
@@ -90,12 +91,8 @@ impl Supervisor {
         self.supervise(&call, connects, step, Some(project)).await
     }
 
-    /// Runs Terraform to its end, in a project that the engine has read already.
-    pub async fn resume(&mut self, call: &Call, connects: bool, step: Step) -> Result<i32, Error> {
-        self.supervise(call, connects, step, None).await
-    }
-
-    async fn supervise(
+    /// Runs Terraform to its end. `project` is absent if the engine has read it already.
+    pub async fn supervise(
         &mut self,
         call: &Call,
         connects: bool,
@@ -189,7 +186,7 @@ impl Supervisor {
 fn command(call: &Call, step: &Step) -> Command {
     let mut command = Command::new(&call.program);
     command.args(&step.args).envs(call.env.iter().filter(|(name, _)| name.starts_with("TF_VAR_"))).env_remove(RUN_ID);
-    for name in call.env.keys().filter(|name| step.expanded && name.starts_with("TF_CLI_ARGS")) {
+    for name in &step.without {
         command.env_remove(name);
     }
     if step.planning {
