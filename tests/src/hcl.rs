@@ -33,3 +33,18 @@ pub fn provisioned(name: &str, host: &str, arguments: &[(&str, &str)]) -> String
 "#
     )
 }
+
+/// An AWS provider whose first call goes to port 8080 of `host`, and a resource that needs it.
+pub fn stalling_provider(host: &str) -> String {
+    format!(
+        r#"provider "aws" {{
+  region                  = "eu-west-1"
+  access_key              = "lab"
+  secret_key              = "lab"
+  skip_metadata_api_check = true
+  endpoints {{ sts = "http://{host}:8080" }}
+}}
+resource "aws_vpc" "main" {{ cidr_block = "10.0.0.0/16" }}
+"#
+    )
+}

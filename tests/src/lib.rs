@@ -37,7 +37,7 @@ mod window;
 
 pub use firewall::Port;
 pub use gate::{gate, gated};
-pub use hcl::{connection, provisioned};
+pub use hcl::{connection, provisioned, stalling_provider};
 pub use host::Host;
 pub use job::{Finished, Job, Launch};
 pub use key::Key;

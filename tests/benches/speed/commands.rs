@@ -74,14 +74,7 @@ pub fn history(lab: &Lab, table: &mut Table) {
         usual[1] < Duration::from_millis(20),
     );
     for ((args, usual), large) in commands.iter().zip(usual).zip(large) {
-        let what = format!("`{}`, 2,000 resources and 100,000 lines", args.join(" "));
-        table.row(
-            what,
-            ms(large),
-            format!("a tenth of that: {}", ms(usual)),
-            "grows no faster than the run",
-            large <= usual * 12,
-        );
+        table.growth(format!("`{}`, 2,000 resources and 100,000 lines", args.join(" ")), [usual, large]);
     }
 }
 
@@ -98,10 +91,12 @@ fn server(n: usize) -> String {
 
 pub fn check(lab: &Lab, table: &mut Table) {
     let project = lab.project("files", "");
-    for n in 0..500 {
-        project.write(&format!("web_{n}.tf"), server(n));
-    }
-    let took = typical(7, &mut project.applywatch(&["check"]));
+    let [took, large] = [500, 5000].map(|files| {
+        for n in 0..files {
+            project.write(&format!("web_{n}.tf"), server(n));
+        }
+        typical(7, &mut project.applywatch(&["check"]))
+    });
     table.row(
         "`check` of a configuration of 500 files",
         ms(took),
@@ -109,6 +104,7 @@ pub fn check(lab: &Lab, table: &mut Table) {
         "under 200 ms",
         took < Duration::from_millis(200),
     );
+    table.growth("`check` of a configuration of 5,000 files", [took, large]);
 
     let project = lab.project("plan", include_str!("network.tf"));
     project.init();

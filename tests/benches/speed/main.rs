@@ -3,9 +3,11 @@
 mod causes;
 mod commands;
 mod crowds;
+mod growth;
 mod logs;
 mod measure;
 mod overhead;
+mod probes;
 #[expect(dead_code, reason = "only the tests judge what a finding says")]
 #[path = "../../tests/findings/scenarios/mod.rs"]
 mod scenarios;
@@ -22,8 +24,10 @@ type Group = (&'static str, fn(&Lab, &mut Table));
 
 const GROUPS: &[Group] = &[
     ("causes", causes::rows),
+    ("probes", probes::rows),
     ("overhead", overhead::rows),
     ("load", commands::load),
+    ("growth", growth::rows),
     ("history", commands::history),
     ("check", commands::check),
     ("silent", crowds::silent_hosts),

@@ -1,24 +1,13 @@
 //! Runs that wait with nothing on the screen: for a provider, a lock, or a host that comes too late.
 
-use applywatch_tests::{APPLY, Launch, Port, gated, provisioned, sealed};
+use applywatch_tests::{APPLY, Launch, Port, gated, provisioned, sealed, stalling_provider};
 
 #[test]
 fn hanging_plan() {
     sealed(|lab| {
         let endpoint = lab.host("endpoint");
         endpoint.set_port(8080, Port::Drop);
-        let main = format!(
-            r#"provider "aws" {{
-              region                  = "eu-west-1"
-              access_key              = "lab"
-              secret_key              = "lab"
-              skip_metadata_api_check = true
-              endpoints {{ sts = "http://{}:8080" }}
-            }}
-            resource "aws_vpc" "main" {{ cidr_block = "10.0.0.0/16" }}"#,
-            endpoint.ip
-        );
-        let project = lab.project("site", &main);
+        let project = lab.project("site", &stalling_provider(&endpoint.ip));
         project.init();
         let plan = project.applywatch(&["plan", "-no-color"]).start();
 
