@@ -2,76 +2,15 @@
 
 use std::time::Duration;
 
-use applywatch_tests::{Lab, Launch, Window};
+use applywatch_tests::{APPLY, Lab, Launch, Project, Window, connection, gated};
 
+use super::steps::{self, MOVES, Step};
 use super::{millis, script};
 use crate::logs::Sample;
-use crate::measure::{median, ms};
+use crate::measure::{self, median, ms};
 use crate::table::Table;
 
-/// What is done, how, what shows that it is done, and how the window is put back.
-type Action = (&'static str, &'static str, &'static str, &'static str);
-
-const ROWS: &str = "$('[role=treeitem]')";
-const REOPEN: &str = "all('nav [data-run]')[1].click(); await frame(); await until(() => $('[role=treeitem]'))";
-
-const ON_A_RUN: [Action; 10] = [
-    ("Opening a run", "$('nav [data-run]').click()", ROWS, REOPEN),
-    (
-        "Filtering its rows",
-        r#"type('main input', 'n777"')"#,
-        "all('[role=treeitem]').length == 1",
-        "type('main input', '')",
-    ),
-    (
-        "Filtering by status",
-        "$('[aria-label$=status] button').click()",
-        ROWS,
-        "$('[aria-label$=status] button').click()",
-    ),
-    (
-        "Selecting a resource",
-        "$('[role=treeitem]').click()",
-        "has('h2', 'Milestones')",
-        "$('[aria-label^=Close]').click()",
-    ),
-    (
-        "Showing its output",
-        "$('[role=treeitem]').click(); await 0; await 0; press('Output')",
-        "$('[role=log] time')",
-        "$('[aria-label^=Close]').click()",
-    ),
-    (
-        "Showing its history",
-        "$('[role=treeitem]').click(); await 0; await 0; press('History')",
-        "has('p', 'Never failed')",
-        "$('[aria-label^=Close]').click()",
-    ),
-    (
-        "Searching the output of all runs",
-        "type('nav input', 'absent')",
-        "has('nav', 'No run')",
-        "type('nav input', ''); await until(() => $('nav [data-run]'))",
-    ),
-    (
-        "Comparing two runs",
-        "press('Compare'); await until(() => $('dialog [data-run]')); $('dialog [data-run]').click()",
-        "has('main', 'came out alike')",
-        REOPEN,
-    ),
-    (
-        "Exporting a run",
-        "press('Export'); await until(() => $('dialog .field')?.value); type('dialog .field', `run-${Date.now()}`); await 0; press('Save')",
-        "!$('dialog')",
-        "",
-    ),
-    ("Showing its details", "press('Details')", "has('dt', 'Started')", "press('Timeline')"),
-];
-
-const ON_A_PLAN: [Action; 2] = [
-    ("Expanding a plan's changes", "press('Expand all')", "has('li', 'input')", "press('Collapse all')"),
-    ("Filtering them", "type('main input', '[77]')", "all('details').length == 1", "type('main input', '')"),
-];
+const ROUNDS: usize = 5;
 
 /// The longest frame while something is done in each of 200.
 const GESTURES: [(&str, &str); 3] = [
@@ -84,13 +23,18 @@ const GESTURES: [(&str, &str); 3] = [
     ),
 ];
 
-fn time(window: &Window, (_, act, done, undo): Action) -> Duration {
-    let body = format!(
-        "await until(() => true); const began = performance.now();
-        {act}; await until(() => {done});
-        const took = performance.now() - began; {undo}; await until(() => true); return took;"
-    );
-    median((0..5).map(|_| millis(&script(window, &body))))
+/// The median time of each step. The scripts are told the input's `size`.
+fn time(window: &Window, steps: &[Step], size: usize) -> Vec<Duration> {
+    let once = |(_, act, done, after): &Step| {
+        let body = format!(
+            "{MOVES} const size = {size}; await until(() => true); const began = performance.now();
+            {act}; await until(() => {done});
+            const took = performance.now() - began; {after}; await until(() => true); return took;"
+        );
+        millis(&script(window, &body))
+    };
+    let rounds: Vec<Vec<_>> = (0..ROUNDS).map(|_| steps.iter().map(once).collect()).collect();
+    (0..steps.len()).map(|step| median(rounds.iter().map(|round| round[step]))).collect()
 }
 
 fn longest_frame(window: &Window, gesture: &str) -> Duration {
@@ -105,54 +49,123 @@ fn longest_frame(window: &Window, gesture: &str) -> Duration {
     millis(&script(window, &body))
 }
 
-fn compare(table: &mut Table, actions: &[Action], size: &str, [small, large]: &[Vec<Duration>; 2]) {
-    for (((what, ..), small), large) in actions.iter().zip(small).zip(large) {
-        let (what, baseline) = (format!("{what} in the window, {size}"), format!("a tenth of that: {}", ms(*small)));
-        table.row(what, ms(*large), baseline, "grows no faster than the run", *large <= *small * 12);
+/// Times the steps in the window that `open` gives for a tenth of `size`, and then for `size`. Returns the second
+/// window, and the times in it.
+fn compare(
+    table: &mut Table,
+    steps: &[Step],
+    (size, input): (usize, &str),
+    open: impl Fn(usize) -> Window,
+) -> (Window, Vec<Duration>) {
+    let window = open(size / 10);
+    let small = time(&window, steps, size / 10);
+    window.kill();
+    let window = open(size);
+    let large = time(&window, steps, size);
+    for (((what, ..), &small), &large) in steps.iter().zip(&small).zip(&large) {
+        let (what, baseline) = (format!("{what} in the window, {input}"), format!("a tenth of that: {}", ms(small)));
+        table.row(what, ms(large), baseline, "grows no faster than the run", large <= small * 12);
     }
+    (window, large)
+}
+
+/// Writes `log.json`, and puts it into history.
+fn load(project: &Project, sample: &Sample, runs: usize, resources: usize, lines_each: usize) {
+    sample.write(&project.dir.join("log.json"), runs, resources, lines_each);
+    measure::time(&mut project.applywatch(&["load", "log.json"]));
+}
+
+fn showing(project: &Project, text: &str) -> Window {
+    let window = project.window(&[]);
+    window.sees("main", text);
+    window
+}
+
+fn large_run(lab: &Lab, sample: &Sample, table: &mut Table) {
+    let input = (10_000, "10,000 resources and 1,000,000 lines");
+    let (window, times) = compare(table, steps::ON_A_RUN, input, |resources| {
+        let project = lab.project(&format!("run-{resources}"), "");
+        // Twice, so that there is a run to compare with and one to go back to.
+        (0..2).for_each(|_| load(&project, sample, 1, resources, 95));
+        std::fs::remove_file(project.dir.join("log.json")).expect("delete the log");
+        let window = project.window(&[&project.runs()[1]]);
+        window.sees("main", "provisioned");
+        window
+    });
+    table.row("Opening a run of 10,000 resources", ms(times[0]), "", "under 300 ms", times[0].as_millis() < 300);
+    for (what, gesture) in GESTURES {
+        let longest = longest_frame(&window, gesture);
+        let measured = format!("longest frame {}", ms(longest));
+        table.row(format!("{what} it"), measured, "", "no frame over 50 ms", longest.as_millis() <= 50);
+    }
+    window.kill();
+
+    let (window, _) = compare(table, steps::WITH_FILES, input, |resources| {
+        let project = lab.project(&format!("files-{resources}"), "");
+        load(&project, sample, 1, resources, 95);
+        project.applywatch(&["export", "last", "run.applywatch"]).run().success();
+        project.applywatch(&["forget", "last"]).run().success();
+        showing(&project, "See why")
+    });
+    window.kill();
+}
+
+/// A tenth of the resources have a host each, which refuses until the apply has failed. The rest are in a module.
+fn failed_hosts(lab: &Lab, resources: usize) -> Window {
+    let (hosts, host) = (resources / 10, lab.host(&format!("web-{resources}")));
+    let range = format!("198.19.{}.0/24", resources / 200);
+    host.sh(&format!("ip route add local {range} dev lo"));
+    lab.sh(&format!("ip route add {range} via {}", host.ip));
+    let address = format!(r#"cidrhost("{range}", count.index + 1)"#);
+    let connection = connection("", &[("host", &address), ("timeout", "\"1s\"")]);
+    let main = format!(
+        r#"module "rest" {{
+  source = "./rest"
+}}
+resource "terraform_data" "web" {{
+  count      = {hosts}
+  depends_on = [module.rest]
+  {connection}
+  provisioner "remote-exec" {{
+    inline = ["true"]
+  }}
+}}"#
+    );
+    let project = lab.project(&format!("hosts-{resources}"), &main);
+    project.write("rest/main.tf", nodes(resources - hosts, ""));
+    project.init();
+    project.applywatch(APPLY).arg(format!("-parallelism={hosts}")).run().code(1);
+    // It serves until the lab ends.
+    let _sshd = host.sshd().start();
+    showing(&project, "Reprobe")
+}
+
+fn nodes(count: usize, after: &str) -> String {
+    format!(
+        "resource \"terraform_data\" \"node\" {{\n  count = {count}\n  input = count.index\n  depends_on = [{after}]\n}}\n"
+    )
 }
 
 pub fn rows(lab: &Lab, sample: &Sample, table: &mut Table) {
-    let times = [1000, 10_000].map(|resources| {
-        let project = lab.project(&format!("actions-{resources}"), "");
-        // Twice, so that there is a run to compare with and one to go back to.
-        for _ in 0..2 {
-            sample.write(&project.dir.join("log.json"), 1, resources, 95);
-            project.applywatch(&["load", "log.json"]).run().success();
-        }
-        std::fs::remove_file(project.dir.join("log.json")).expect("delete the log");
-        let window = project.window(&[]);
-        window.sees("main", "provisioned");
-        let times: Vec<_> = ON_A_RUN.into_iter().map(|action| time(&window, action)).collect();
-        if resources == 10_000 {
-            table.row(
-                "Opening a run of 10,000 resources",
-                ms(times[0]),
-                "",
-                "under 300 ms",
-                times[0].as_millis() < 300,
-            );
-            for (what, gesture) in GESTURES {
-                let longest = longest_frame(&window, gesture);
-                let measured = format!("longest frame {}", ms(longest));
-                table.row(format!("{what} it"), measured, "", "no frame over 50 ms", longest.as_millis() <= 50);
-            }
-        }
-        window.kill();
-        times
+    large_run(lab, sample, table);
+    let mut group = |steps, input, open: &dyn Fn(usize) -> Window| compare(table, steps, input, open).0.kill();
+    group(steps::ON_OUTPUT, (100_000, "100,000 lines"), &|lines| {
+        let project = lab.project(&format!("output-{lines}"), "");
+        load(&project, sample, 1, 1, lines);
+        showing(&project, "provisioned")
     });
-    compare(table, &ON_A_RUN, "10,000 resources and 1,000,000 lines", &times);
-
-    let times = [200, 2000].map(|resources| {
-        let main =
-            format!("resource \"terraform_data\" \"node\" {{\n  count = {resources}\n  input = count.index\n}}\n");
-        let project = lab.project(&format!("plan-{resources}"), &main);
-        let window = project.window(&[]);
-        window.plan(&project);
-        window.sees("main", "Approve and apply");
-        let times = ON_A_PLAN.into_iter().map(|action| time(&window, action)).collect();
-        window.kill();
-        times
+    group(steps::ON_HISTORY, (10_000, "10,000 runs"), &|runs| {
+        let project = lab.project(&format!("history-{runs}"), "");
+        load(&project, sample, runs, 5, 10);
+        showing(&project, "provisioned")
     });
-    compare(table, &ON_A_PLAN, "2,000 changes", &times);
+    group(steps::ON_HOSTS, (2000, "2,000 resources and 200 hosts"), &|resources| failed_hosts(lab, resources));
+    group(steps::ON_A_PLAN, (2000, "2,000 changes"), &|changes| {
+        let project =
+            lab.project(&format!("plan-{changes}"), &(gated("first") + &nodes(changes - 1, "terraform_data.first")));
+        let window = project.window(&[]);
+        window.press("New apply");
+        window.fill("Folder", &project.dir.to_string_lossy());
+        window
+    });
 }

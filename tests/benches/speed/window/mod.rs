@@ -3,6 +3,7 @@
 mod actions;
 mod flood;
 mod start;
+mod steps;
 
 use std::time::Duration;
 
