@@ -11,7 +11,7 @@ const COLOUR: &str = "";
 const PLAIN: &str = "-no-color";
 
 /// A healthy host, a closed port, a refused key, a failing script, and a resource that is never reached.
-fn faults(host: &Host) -> String {
+pub fn faults(host: &Host) -> String {
     let script = format!(
         r#"resource "terraform_data" "script" {{
   {}
@@ -46,7 +46,7 @@ fn prefixed(log: &str, prefix: &str) -> String {
     log.lines().flat_map(|line| [prefix, line, "\n"]).collect()
 }
 
-fn expected() -> BTreeMap<String, String> {
+pub fn expected() -> BTreeMap<String, String> {
     let pairs = [
         ("", "\"failed\""),
         ("terraform_data.healthy", "\"succeeded\" "),
@@ -66,6 +66,8 @@ fn saved_forms(log: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("powershell", utf16(log)),
         ("github", prefixed(&noise, "2027-01-02T08:00:00.1234567Z ").into()),
         ("jenkins", prefixed(&noise, "08:00:00  ").into()),
+        ("compose", prefixed(log, "terraform-1  | ").into()),
+        ("ansible", prefixed(&log.replace('\x1b', ""), "    ").into()),
         ("shell", noise.into()),
     ]
 }
@@ -86,6 +88,12 @@ fn every_saved_form_loads_alike_and_nothing_is_probed() {
                 let is_timeless = *flag != JSON && !matches!(form, "github" | "jenkins");
                 assert_eq!(report["times_estimated"], is_timeless, "{tool:?} {flag} {form}");
             }
+        }
+        let mut failures = expected();
+        failures.retain(|_, gist| gist.contains("failed"));
+        for (log, opening) in logs.iter().zip([r#"{"@level":"error""#, "╷", "\nError: "]) {
+            let report = load(&desk, "errors.log", &log[log.find(opening).unwrap()..]);
+            assert_eq!((&gist(&report), &report["times_estimated"]), (&failures, &true.into()), "{opening}");
         }
         assert_eq!(host.connections(22), connections);
 

@@ -4,6 +4,7 @@ mod endings;
 mod forms;
 mod limits;
 mod mistakes;
+mod own;
 
 use std::collections::BTreeMap;
 

@@ -4,10 +4,10 @@
 
 use std::collections::HashSet;
 
-use applywatch_model::{Action, Event, Kind, Severity};
+use applywatch_model::{Action, Diagnostic, Event, Kind, Phase, Severity};
 
-use super::Entry;
 use super::recorder::Recorder;
+use super::{Clock, Entry};
 
 /// More events than any plan has changes.
 const UNDECIDED_LIMIT: usize = 200_000;
@@ -37,9 +37,12 @@ pub struct Course {
     run: Option<usize>,
     stage: Stage,
     is_estimated: bool,
+    has_applied: bool,
     undecided: Vec<Event>,
     /// Data sources that the plan left for the apply. Any other is read only while planning.
     deferred_reads: HashSet<String>,
+    /// Resources that have been seen to start a provisioner.
+    provisioned: foldhash::HashSet<String>,
 }
 
 fn is_error(kind: &Kind) -> bool {
@@ -73,6 +76,10 @@ impl Course {
         }
         self.decide(recorder, out);
         self.record(event, recorder, out);
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.stage == Stage::Failed
     }
 
     pub fn touch(&self, recorder: &mut Recorder) {
@@ -135,8 +142,15 @@ impl Course {
 
     fn record(&mut self, event: Event, recorder: &mut Recorder, out: &mut Vec<Entry>) {
         let run = *self.run.get_or_insert_with(|| recorder.begin(self.unit.clone(), event.at, out));
-        if let Kind::Planned { address, action: Action::Read, .. } = &event.kind {
-            self.deferred_reads.insert(address.clone());
+        self.has_applied |= self.stage == Stage::Applying;
+        // Errors that arrive alone are standard error, and the progress is being read from standard output.
+        let is_all = self.has_applied || recorder.time.clock != Clock::Live;
+        let mut implied = Vec::new();
+        match &event.kind {
+            Kind::Planned { address, action: Action::Read, .. } => drop(self.deferred_reads.insert(address.clone())),
+            Kind::ProvisionerStarted { address, .. } => drop(self.provisioned.insert(address.clone())),
+            Kind::Diagnostic(error) if is_all && is_error(&event.kind) => implied = self.implied_by(error),
+            _ => {}
         }
         self.stage = match (&event.kind, self.stage) {
             (Kind::Summary(summary), _) if summary.operation != "plan" => Stage::Closed,
@@ -148,11 +162,35 @@ impl Course {
             (_, stage) => stage,
         };
         // Errors that a script saved beside the stream do not make the stream's times estimates.
-        if recorder.time.is_estimate && !self.is_estimated && !matches!(event.kind, Kind::Diagnostic(_)) {
+        let is_timeless = recorder.time.is_estimate && !matches!(event.kind, Kind::Diagnostic(_));
+        if !self.is_estimated && (is_timeless || !implied.is_empty()) {
             self.is_estimated = true;
             recorder.push(run, Event { at: event.at, kind: Kind::TimesEstimated }, out);
         }
         recorder.touch(run, event.at, matches!(self.stage, Stage::Failed | Stage::Closed));
+        for kind in implied {
+            recorder.push(run, Event { at: event.at, kind }, out);
+        }
         recorder.push(run, event, out);
+    }
+
+    /// What a provisioner's error proves of a provisioner that the log, an excerpt, does not show.
+    fn implied_by(&mut self, error: &Diagnostic) -> Vec<Kind> {
+        let Some((address, provisioner)) = error.address.as_ref().zip(error.summary.strip_suffix(" provisioner error"))
+        else {
+            return Vec::new();
+        };
+        if !self.provisioned.insert(address.clone()) {
+            return Vec::new();
+        }
+        let started = Kind::ProvisionerStarted { address: address.clone(), provisioner: provisioner.to_owned() };
+        let quoted = error.detail.split_once(". Output:").map_or("", |(_, output)| output);
+        let printed =
+            quoted.trim().lines().map(|text| Kind::Output { address: address.clone(), text: text.to_owned() });
+        let failed = [
+            Kind::ProvisionerFinished { address: address.clone(), ok: false },
+            Kind::Finished { address: address.clone(), ok: false, id: None },
+        ];
+        [Kind::Phase(Phase::Applying), started].into_iter().chain(printed).chain(failed).collect()
     }
 }

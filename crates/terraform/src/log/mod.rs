@@ -1,10 +1,12 @@
 //! Terraform's output, the `-json` stream and the human form alike, as people save it.
 //!
 //! Each line is first read on its own (`line`), which can be done on all cores. What needs the lines before it
-//! follows in order: multi-line text and what it leaves unsaid (`human`), where a run ends (`course`), and when
-//! each thing happened (`recorder`).
+//! follows in order: whose line it is (`speakers`, `gutter`), multi-line text and what it leaves unsaid (`human`),
+//! where a run ends (`course`), and when each thing happened (`recorder`).
 
+mod colours;
 mod course;
+mod gutter;
 mod human;
 mod line;
 mod lines;
@@ -12,10 +14,9 @@ mod mistaken;
 mod payload;
 mod prefix;
 mod recorder;
+mod speakers;
 mod stream;
 mod time;
-
-use std::collections::HashMap;
 
 use applywatch_model::{Event, Millis};
 use rayon::prelude::*;
@@ -23,11 +24,9 @@ use rayon::prelude::*;
 pub use lines::LINE_LIMIT;
 pub use mistaken::mistaken;
 
-use course::Course;
-use human::{Rest, Transcript};
 use line::Line;
 use lines::Lines;
-use recorder::Recorder;
+use speakers::Speakers;
 
 /// Fewer lines than this are not worth waking other threads for.
 const PARALLEL_LINES: usize = 256;
@@ -57,20 +56,9 @@ pub struct Reader {
     speakers: Speakers,
 }
 
-/// Terragrunt interleaves its units' lines, so each unit is followed apart from the others.
-struct Speakers {
-    /// The first is for lines without a unit.
-    all: Vec<(Transcript, Course)>,
-    by_unit: HashMap<String, usize>,
-    recorder: Recorder,
-    said: Vec<Event>,
-}
-
 impl Reader {
     pub fn new(clock: Clock) -> Self {
-        let all = vec![Default::default()];
-        let speakers = Speakers { all, by_unit: HashMap::new(), recorder: Recorder::new(clock), said: Vec::new() };
-        Self { lines: Lines::default(), speakers }
+        Self { lines: Lines::default(), speakers: Speakers::new(clock) }
     }
 
     /// Any split of the input gives the same entries. The unfinished last line waits for the rest.
@@ -96,48 +84,11 @@ impl Reader {
 
     pub fn finish(&mut self, now: Millis, out: &mut Vec<Entry>) {
         self.read(if self.lines.is_mid_line() { "\n" } else { "" }, now, out);
-        self.speakers.flush(true, out);
-        for (_, course) in &mut self.speakers.all {
-            course.finish(&mut self.speakers.recorder, out);
-        }
-        self.speakers.recorder.release(out);
+        self.speakers.finish(out);
     }
 
     /// The Terragrunt unit that the run belongs to.
     pub fn unit(&self, run: usize) -> Option<&str> {
         self.speakers.recorder.unit(run)
-    }
-}
-
-impl Speakers {
-    fn hear(&mut self, line: Line, out: &mut Vec<Entry>) {
-        let index = line.unit.map_or(0, |unit| self.index_of(unit));
-        let Self { all, recorder, said, .. } = self;
-        let (transcript, course) = &mut all[index];
-        let rest = transcript.hear(line, &mut recorder.time, said);
-        for event in said.drain(..) {
-            course.accept(event, false, recorder, out);
-        }
-        match rest {
-            Rest::Message(kind) => course.accept(Event { at: recorder.time.now, kind }, true, recorder, out),
-            Rest::Heartbeat => course.touch(recorder),
-            Rest::Nothing => {}
-        }
-    }
-
-    fn index_of(&mut self, unit: &str) -> usize {
-        self.by_unit.get(unit).copied().unwrap_or_else(|| {
-            self.all.push((Transcript::default(), Course::of_unit(unit)));
-            *self.by_unit.entry(unit.to_owned()).or_insert(self.all.len() - 1)
-        })
-    }
-
-    fn flush(&mut self, is_end: bool, out: &mut Vec<Entry>) {
-        for (transcript, course) in &mut self.all {
-            transcript.flush(is_end, &mut self.said);
-            for event in self.said.drain(..) {
-                course.accept(event, false, &mut self.recorder, out);
-            }
-        }
     }
 }

@@ -1,7 +1,9 @@
 //! The readers against what the real programs wrote. `fixtures/record` makes those files.
 
 mod boundaries;
+mod excerpts;
 mod forms;
+mod gutters;
 mod messages;
 mod plans;
 mod privacy;
@@ -17,6 +19,26 @@ use applywatch_terraform::log::{Clock, Entry, Reader};
 /// 2027-01-02T12:00:00Z.
 const MODIFIED: Millis = 1_798_891_200_000;
 const SAVED: Clock = Clock::Saved { modified: MODIFIED };
+
+type Handling = (&'static str, fn(&str) -> String);
+
+/// What happens to a log on its way to a file.
+const HANDLINGS: [Handling; 14] = [
+    ("gh", |log| each_line(log, |_, it| format!("a\tb\t2027-01-02T08:00:00.1Z {}", it.replace('\x1b', "^[")))),
+    ("no escape", |log| log.replace('\x1b', "")),
+    ("replaced escape", |log| log.replace('\x1b', "\u{fffd}")),
+    ("arrow", |log| log.replace('\x1b', "←")),
+    ("compose", |log| each_line(log, |_, it| format!("terraform-1  | {it}"))),
+    ("coloured compose", |log| each_line(log, |_, it| format!("\x1b[36mtf_1  |\x1b[0m {it}"))),
+    ("journal", |log| each_line(log, |n, it| format!("Jan 02 11:00:01 ci.lab terraform[{}]: {it}", n / 50))),
+    ("quoted", |log| each_line(log, |_, it| format!("> {it}").trim_end().to_owned())),
+    ("indented", |log| each_line(log, |_, it| format!("    {it}"))),
+    ("tabbed", |log| each_line(log, |_, it| format!("\t{it}"))),
+    ("ansible", |log| each_line(log, |_, it| format!("  {}", it.replace('\x1b', "")).trim_end().to_owned())),
+    ("iconv", |log| log.replace('│', "|").replace(['╷', '╵', '├'], "?").replace('─', "-")),
+    ("ascii", |log| log.replace(['│', '╷', '╵', '├', '─'], "?")),
+    ("bytes", |log| log.replace(['│', '╷', '╵', '├', '─'], "???")),
+];
 
 fn recorded(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/recorded").join(name)

@@ -70,3 +70,48 @@ fn an_unknown_type_or_shape_is_kept_as_its_headline() {
     assert_eq!(message("invented_later", "news", json!({ "hook": { "thing": 1 } })), expected);
     assert_eq!(message("planned_change", "news", json!({ "change": [1] })), expected);
 }
+
+#[test]
+fn the_sentence_that_opens_a_plan_is_not_kept_however_it_is_wrapped() {
+    for opening in [
+        "execution\nplan. Resource actions are indicated with the following symbols:",
+        "execution plan. Resource actions are indicated with the\nfollowing symbols:",
+    ] {
+        let log = format!("Terraform used the selected providers to generate the following {opening}\n  + create\n");
+        assert_eq!(said(&format!("{log}\na.b: Creating...\n")), [started("a.b", Action::Create)]);
+    }
+}
+
+#[test]
+fn our_own_findings_and_status_are_only_text() {
+    let comments = [
+        "[likely] port_silent: No answer.",
+        "  Evidence  Error: none",
+        "site · apply · 10s · 1 stuck",
+        "     10s  a.b  connecting to 192.0.2.1:22, port silent",
+        "The whole run: applywatch report 1",
+    ];
+    let progress = "a.b: creating...\na.b: provisioning with file...\na.b: provisioner failed\na.b: failed after 5m\n";
+    let log = format!("{progress}\nError: Bad\n{}\n", comments.join("\n"));
+    assert!(said(&log).ends_with(&comments.map(|text| Kind::Log { text: text.into() })));
+    let run = crate::run(&log);
+    let provisioner = &run.resources[0].provisioners[0];
+    assert_eq!((provisioner.ok, provisioner.ended_at), (Some(false), Some(provisioner.started_at + 300_000)));
+    assert_eq!((run.diagnostics.len(), run.diagnostics[0].detail.as_str()), (1, ""));
+}
+
+#[test]
+fn our_own_announcements_mean_what_terraforms_do() {
+    assert_eq!(said("Acquiring the state lock..."), [Kind::Locking]);
+    assert_eq!(said("Interrupted: Terraform is stopping. A second interrupt stops it at once"), [Kind::Interrupted]);
+    assert_eq!(said("a.b: changed outside Terraform (delete)"), said("  # a.b has been deleted"));
+}
+
+#[test]
+fn a_try_to_connect_that_outlives_its_resource_starts_nothing() {
+    let trying = "a.b (remote-exec): Connecting to remote host via SSH...\n";
+    for end in ["a.b: provisioner failed\na.b: failed after 3s\n", "a.b: Creation complete after 3s\n"] {
+        let resource = &crate::run(&format!("{trying}{end}{trying}")).resources[0];
+        assert_eq!((resource.cycles.len(), resource.provisioners.len()), (1, 1), "{end}");
+    }
+}

@@ -2,13 +2,18 @@
 
 use applywatch_model::RunStatus;
 
-use crate::{entries, run, text};
+use crate::{HANDLINGS, entries, run, text};
 
 #[track_caller]
 fn assert_hides(log: &str, value: &str) {
     assert!(log.contains(value));
-    let kept = format!("{:?}", entries(log));
-    assert!(!kept.contains(value) && kept.contains("Ended"), "{kept}");
+    let handled = HANDLINGS.map(|(handling, handle)| (handling, handle(log)));
+    for (handling, log) in [("clean", log.to_owned())].into_iter().chain(handled) {
+        let kept = format!("{:?}", entries(&log));
+        // Behind a gutter, a bare `Error:` may be any program's. It is then not a run, and nothing is kept.
+        let is_refused = kept == "[]" && handling != "clean";
+        assert!(!kept.contains(value) && (kept.contains("Ended") || is_refused), "{handling}: {kept}");
+    }
 }
 
 #[test]
@@ -36,6 +41,9 @@ fn sensitive_outputs_and_a_snippets_values_are_not_kept() {
         r#"{"type":"diagnostic","diagnostic":{"summary":"Bad","snippet":{"values":[{"statement":"is planted"}]}}}"#,
         "\nError: Bad\n\n  on main.tf line 1:\n   1: a = var.x\n    ├────────\n    │ var.x is \"planted\"\n\nWhy.\n",
         "╷\n│ Error: Bad\n│ \n│   on main.tf line 1:\n│    1: a = var.x\n│     │ var.x is \"planted\"\n│ \n│ Why.\n╵\n",
+        "\nError: Bad\n\n  on main.tf line 1:\n    │ var.x is \"planted\"\n\na.b: Creating...\n",
+        "\nError: file provisioner error\n\n  on main.tf line 1:\n   1: a = var.x\n    │ var.x is \"planted\"\n",
+        "│     │ var.x is \"planted\"\n╵\na.b: Creating...\n",
         "var.x\n  Enter a value: planted\n\na.b: Creating...\n",
     ] {
         assert_hides(log, "planted");
@@ -52,6 +60,7 @@ fn debug_logs_are_not_kept_and_hide_nothing_else() {
     ] {
         let log = format!("a.b: Creating...\n{record}\n\nError: Bad\n\n{record}\n");
         assert_hides(&log, "planted");
+        assert_hides(&format!("{record}\n{log}"), "planted");
         assert_eq!(run(&log).status, RunStatus::Failed, "{record}");
     }
 }

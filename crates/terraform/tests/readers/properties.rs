@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::{SAVED, fold, read_pieces, text};
+use crate::{HANDLINGS, SAVED, fold, read_pieces, text};
 
 const LOGS: &[&str] = &[
     "failing.jsonl",
@@ -18,14 +18,18 @@ const LOGS: &[&str] = &[
     "terragrunt.log",
 ];
 
+fn logs() -> impl Strategy<Value = String> {
+    let handled = (select(LOGS), select(&HANDLINGS[..])).prop_map(|(name, (_, handle))| handle(&text(name)));
+    prop_oneof![select(LOGS).prop_map(text), handled]
+}
+
 fn clocks() -> impl Strategy<Value = Clock> {
     select(vec![SAVED, Clock::Live])
 }
 
 /// Stretches of the recorded logs, cut anywhere and joined.
 fn splices() -> impl Strategy<Value = String> {
-    let stretch = (select(LOGS), any::<Index>(), 0..4000_usize).prop_map(|(name, start, length)| {
-        let log = text(name);
+    let stretch = (logs(), any::<Index>(), 0..4000_usize).prop_map(|(log, start, length)| {
         let start = log.floor_char_boundary(start.index(log.len()));
         log[start..log.floor_char_boundary(start + length)].to_owned()
     });
@@ -33,11 +37,11 @@ fn splices() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 192, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn any_split_gives_the_same_entries_and_runs(
-        log in prop_oneof![select(LOGS).prop_map(text), splices()],
+        log in prop_oneof![logs(), splices()],
         cuts in prop::collection::vec(any::<Index>(), 1..40),
         clock in clocks(),
     ) {

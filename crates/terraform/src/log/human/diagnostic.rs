@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::blame::{self, COMMAND_FAILED};
 use super::progress::{Progress, squeezed};
-use super::step;
+use super::{own, phrase, step};
 use crate::pattern;
 
 /// Where Terraform wraps text when its output is not a terminal, inside a box and without one.
@@ -24,9 +24,19 @@ static LOCATION: LazyLock<Regex> = LazyLock::new(|| {
 /// 0.11 lists its errors under one heading, and nests the lists.
 static OLD_LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]+ error(s|\(s\))? occurred:$"));
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Frame {
+    None,
+    Box,
+    /// A box whose characters were replaced, so that its edges read as blank lines.
+    StandIn,
+    /// Indented below its heading, as applywatch prints it.
+    Own,
+}
+
 pub struct Draft {
     pub severity: Severity,
-    pub is_boxed: bool,
+    pub frame: Frame,
     /// Whether it is set off from the text before it, as Terraform's are and other programs' often are not.
     pub is_set_off: bool,
     /// The first is the heading.
@@ -39,8 +49,35 @@ pub struct Draft {
 pub type Hinted = (Diagnostic, Option<String>);
 
 impl Draft {
-    pub fn new(severity: Severity, is_boxed: bool, is_set_off: bool) -> Self {
-        Self { severity, is_boxed, is_set_off, lines: Vec::new(), quotes_from: None }
+    pub fn new(severity: Severity, heading: &str, is_set_off: bool) -> Self {
+        let (frame, heading) = match (phrase::unboxed(heading), phrase::behind_stand_in(heading)) {
+            (Some(inner), _) => (Frame::Box, inner),
+            (_, Some(inner)) => (Frame::StandIn, inner),
+            _ => (Frame::None, heading),
+        };
+        let mut draft = Self { severity, frame, is_set_off, lines: Vec::new(), quotes_from: None };
+        draft.push(heading);
+        draft
+    }
+
+    /// Whether a box's last edge is still to come.
+    pub fn is_open_box(&self) -> bool {
+        self.frame == Frame::Box || self.frame == Frame::StandIn && self.lines.last().is_some_and(|it| !it.is_empty())
+    }
+
+    pub fn is_quoting(&self) -> bool {
+        self.quotes_from.is_some()
+    }
+
+    /// The line below the heading tells our own wording from Terraform's, even where blank lines were dropped.
+    pub fn recognise(&mut self, text: &str) {
+        if self.frame == Frame::None
+            && self.lines.len() == 1
+            && text.strip_prefix("  ").is_some_and(|rest| !rest.starts_with(' '))
+            && !(text.starts_with("  with ") && text.ends_with(',') || LOCATION.is_match(text))
+        {
+            self.frame = Frame::Own;
+        }
     }
 
     pub fn push(&mut self, text: &str) {
@@ -78,11 +115,27 @@ impl Draft {
         }
     }
 
+    /// Whether it is in the middle of quoting output that the log does not show, so that only a gap marks the end.
+    pub fn quotes_unseen(&self, progress: &Progress) -> bool {
+        let is_empty = matches!(&self.lines[..], [.., last, blank] if last.ends_with("Output:") && blank.is_empty());
+        self.is_quoting()
+            && !self.has_gap()
+            && !is_empty
+            && self.address().is_some_and(|address| !progress.running.contains_key(address))
+    }
+
     /// Nothing if this is another program's message.
     pub fn parse(&self) -> Vec<Hinted> {
         let Some((heading, body)) = self.lines.split_first() else { return Vec::new() };
         let summary = heading.split_once(": ").map_or("", |(_, summary)| summary);
-        if !self.is_boxed && self.lines.iter().take(3).any(|line| OLD_LIST.is_match(line)) {
+        if self.frame == Frame::Own {
+            let (address, source, detail) = own::diagnostic(body);
+            let is_ours = self.is_set_off || address.is_some() || source.is_some();
+            let diagnostic =
+                Diagnostic { severity: self.severity, summary: summary.to_owned(), detail, address, source };
+            return is_ours.then_some((diagnostic, None)).into_iter().collect();
+        }
+        if self.frame == Frame::None && self.lines.iter().take(3).any(|line| OLD_LIST.is_match(line)) {
             let listed = self.old_list(body);
             if !listed.is_empty() {
                 return listed;
@@ -105,11 +158,16 @@ impl Draft {
             Some(Source { file: found["file"].to_owned(), line, text: text.map(|(_, text)| text.trim().to_owned()) })
         });
         let address = self.address().and_then(step::address).map(|(address, _)| address);
-        let is_terraforms = self.is_boxed || source.is_some() || address.is_some() || self.is_set_off;
-        if !is_terraforms {
+        let looks_it = match self.frame {
+            Frame::Box => true,
+            Frame::StandIn => body.first().is_some_and(String::is_empty),
+            Frame::None | Frame::Own => self.is_set_off,
+        };
+        if !looks_it && source.is_none() && address.is_none() {
             return Vec::new();
         }
-        let detail = unwrap(&rest.collect::<Vec<_>>(), if self.is_boxed { BOXED_WIDTH } else { PLAIN_WIDTH });
+        let detail =
+            unwrap(&rest.collect::<Vec<_>>(), if self.frame == Frame::None { PLAIN_WIDTH } else { BOXED_WIDTH });
         let hint = location.and_then(|found| Some(format!("{}.{}", found.name("type")?.as_str(), &found["name"])));
         vec![(Diagnostic { severity: self.severity, summary: summary.to_owned(), detail, address, source }, hint)]
     }

@@ -4,6 +4,7 @@ mod blame;
 mod diagnostic;
 mod errors;
 mod outputs;
+mod own;
 mod phrase;
 mod progress;
 mod step;
@@ -13,14 +14,14 @@ use std::sync::LazyLock;
 use applywatch_model::{Event, Kind, Millis, Severity};
 use regex::Regex;
 
-pub use phrase::Phrase;
+pub use phrase::{Phrase, unboxed};
 
 use super::LINE_LIMIT;
 use super::line::{Body, Line};
 use super::stream::{self, Message, Parsed};
 use super::time::{Stamp, Time};
 use crate::pattern;
-use diagnostic::Draft;
+use diagnostic::{Draft, Frame};
 use errors::Errors;
 use outputs::Outputs;
 use progress::Progress;
@@ -36,6 +37,22 @@ static AFTERMATH: LazyLock<Regex> = LazyLock::new(|| {
           | ─{9} | -{9,} $ )",
     )
 });
+
+/// Terraform wraps the sentence that opens a plan to the terminal's width.
+const PLAN_OPENING: &str =
+    "providers to generate the following execution plan. Resource actions are indicated with the following symbols:";
+
+/// What the next line may be part of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Free,
+    /// What may be a diagnostic, or only another program's message.
+    Message,
+    /// A diff or our own text, if it is indented.
+    Indented,
+    /// A value or a command's output, whatever it looks like.
+    Quotation,
+}
 
 /// What remains to be done with a line, beyond the events that were said.
 pub enum Rest {
@@ -74,6 +91,7 @@ pub struct Transcript {
     progress: Progress,
     previous: Previous,
     in_diff: bool,
+    in_comment: bool,
     errors: Errors,
 }
 
@@ -105,10 +123,13 @@ impl Transcript {
             Body::Human(Phrase::Header { severity, is_boxed }) if is_boxed || !AFTERMATH.is_match(&line.text) => {
                 // Terragrunt drops blank lines, but has already said whose line this is.
                 let is_set_off = std::mem::replace(&mut self.previous, Previous::Text) != Previous::Text;
-                let mut draft = Draft::new(severity, is_boxed, is_set_off || line.unit.is_some());
-                draft.push(phrase::unboxed(&line.text).unwrap_or(&line.text));
+                let draft = Draft::new(severity, &line.text, is_set_off || line.unit.is_some());
                 time.set(line.stamp);
                 self.open(Content::Diagnostic(draft), line.offset, time, said)
+            }
+            Body::Human(Phrase::Comment) => {
+                self.in_comment = true;
+                self.other(&line, time, said)
             }
             Body::Human(Phrase::Other | Phrase::Header { .. }) => self.other(&line, time, said),
             Body::Human(phrase) => {
@@ -128,9 +149,19 @@ impl Transcript {
         }
     }
 
+    pub fn place(&self) -> Place {
+        match self.block.as_ref().map(|block| &block.content) {
+            Some(Content::Diagnostic(draft)) if draft.frame == Frame::Own => Place::Indented,
+            Some(Content::Diagnostic(draft)) if draft.frame == Frame::None && !draft.is_quoting() => Place::Message,
+            Some(_) => Place::Quotation,
+            None if self.in_diff || self.in_comment => Place::Indented,
+            None => Place::Free,
+        }
+    }
+
     pub fn flush(&mut self, is_end: bool, said: &mut Vec<Event>) {
         let has_marked_end = |block: &Block| match &block.content {
-            Content::Diagnostic(draft) => draft.is_boxed,
+            Content::Diagnostic(draft) => draft.is_open_box(),
             Content::Outputs(_) => false,
             Content::Json(_) => true,
         };
@@ -145,11 +176,11 @@ impl Transcript {
             Some(Block { content: Content::Diagnostic(draft), .. }) => Some(draft),
             _ => None,
         };
-        let open = open.filter(|it| it.severity == Severity::Error && (it.is_boxed || it.is_set_off));
+        let open = open.filter(|it| it.severity == Severity::Error && (it.is_open_box() || it.is_set_off));
         if open.is_none() && !self.errors.is_holding() {
             return false;
         }
-        let same_project = line.unit.is_some() || open.is_some_and(|draft| draft.is_boxed);
+        let same_project = line.unit.is_some() || open.is_some_and(Draft::is_open_box);
         match &line.body {
             Body::Human(Phrase::Step(address, step)) => self.errors.admits(address, step, &self.progress, same_project),
             _ => line.unit.is_some() && self.errors.is_ahead(&self.progress),
@@ -165,6 +196,7 @@ impl Transcript {
 
     fn phrase(&mut self, phrase: Phrase, offset: usize, time: &mut Time, said: &mut Vec<Event>) -> Rest {
         self.previous = Previous::Text;
+        self.in_comment = false;
         self.in_diff = matches!(phrase, Phrase::Diff(_) | Phrase::OldChange(_));
         match phrase {
             Phrase::Event(kind) | Phrase::Diff(Some(kind)) | Phrase::OldChange(kind) => {
@@ -198,8 +230,13 @@ impl Transcript {
         if text == "{" && self.block.is_none() {
             return self.open(Content::Json(text.to_owned()), line.offset, time, said);
         }
-        let is_diff = self.in_diff && text.starts_with([' ', '\t', '-', '+', '<']) && !AFTERMATH.is_match(text);
-        if !text.is_empty() && !is_diff && phrase::unboxed(text).is_none() {
+        // A rule closes the plan.
+        self.in_diff &= !text.starts_with("─────────");
+        let is_diff = self.in_diff
+            && (text.starts_with([' ', '\t', '-', '+', '<']) && !AFTERMATH.is_match(text)
+                || PLAN_OPENING.contains(text));
+        if !text.is_empty() && !is_diff && phrase::unboxed(text).is_none() && phrase::behind_stand_in(text) != Some("")
+        {
             said.push(Event { at: time.now, kind: Kind::Log { text: text.to_owned() } });
         }
         Rest::Nothing
@@ -220,13 +257,16 @@ impl Transcript {
             Body::Human(Phrase::Other) => true,
             _ => false,
         };
+        if let Content::Diagnostic(draft) = &mut block.content {
+            draft.recognise(text);
+        }
         let was_dropped = text.is_empty() && !is_other;
         let taken = !was_dropped
             && line.offset - block.offset <= LINE_LIMIT
             && match &mut block.content {
                 Content::Outputs(outputs) => outputs.take(text),
                 Content::Json(json) => text.starts_with([' ', '\t', '}']).then(|| json.push_str(text)).is_some(),
-                Content::Diagnostic(draft) if draft.is_boxed => match phrase::unboxed(text) {
+                Content::Diagnostic(draft) if draft.frame == Frame::Box => match phrase::unboxed(text) {
                     Some(inner) => {
                         draft.push(inner);
                         true
@@ -235,12 +275,33 @@ impl Transcript {
                     // Lines from stdout can land in the middle of a box on stderr.
                     None => return false,
                 },
+                Content::Diagnostic(draft) if draft.frame == Frame::StandIn => match phrase::behind_stand_in(text) {
+                    Some(inner) => {
+                        let is_next = draft.has_gap() && matches!(line.body, Body::Human(Phrase::Header { .. }));
+                        (!is_next || draft.goes_on_quoting(inner, &self.progress)).then(|| draft.push(inner)).is_some()
+                    }
+                    None if draft.is_open_box() && draft.lines.len() > 1 => return false,
+                    None => false,
+                },
+                Content::Diagnostic(draft) if draft.frame == Frame::Own => {
+                    let belongs = text.is_empty() || text.starts_with("  ");
+                    if belongs {
+                        draft.push(text);
+                        self.previous = if text.is_empty() { Previous::Blank } else { Previous::Text };
+                    }
+                    belongs
+                }
                 Content::Diagnostic(draft) => {
                     let is_blank = text.is_empty();
                     // Terraform leaves a blank line below the heading.
                     draft.is_set_off &= draft.lines.len() > 1 || is_blank || !is_other || line.unit.is_some();
                     let is_ordinary = is_other && !draft.has_gap() && !AFTERMATH.is_match(text);
-                    let belongs = is_blank || is_ordinary || draft.goes_on_quoting(text, &self.progress);
+                    // Terragrunt drops the blank lines that end a quotation.
+                    let is_unchecked = line.unit.is_none() && draft.quotes_unseen(&self.progress);
+                    let belongs = is_blank
+                        || is_ordinary
+                        || is_unchecked && !text.ends_with("provisioner error") && !AFTERMATH.is_match(text)
+                        || draft.goes_on_quoting(text, &self.progress);
                     if belongs {
                         draft.push(text);
                         self.previous = if is_blank { Previous::Blank } else { Previous::Text };

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use applywatch_model::{Action, Kind, Phase, Severity, Summary};
 use regex::Regex;
 
+use super::own;
 use super::step::{self, Step};
 use crate::log::stream::announcement;
 use crate::pattern;
@@ -15,6 +16,8 @@ pub enum Phrase {
     Step(String, Step),
     /// A line of Terraform's that makes no event.
     Remark,
+    /// A finding, a notice or the status, as applywatch prints them. What is indented below belongs to it.
+    Comment,
     /// What is indented below this line is a diff. Most such lines also say what is planned.
     Diff(Option<Kind>),
     /// A planned change as 0.11 lists it, if this is inside a diff.
@@ -42,11 +45,22 @@ pub fn unboxed(text: &str) -> Option<&str> {
     MARGINS.iter().find_map(|margin| text.strip_prefix(margin)).map(|rest| rest.strip_prefix(' ').unwrap_or(rest))
 }
 
+/// What a conversion to ASCII makes of a box's side or edge. Ordinary text begins with these too.
+const STAND_INS: [&str; 5] = ["|", "???", "?", "\u{fffd}\u{fffd}\u{fffd}", "\u{fffd}"];
+
+/// The text inside what may be such a box. An edge reads as a blank line.
+pub fn behind_stand_in(text: &str) -> Option<&str> {
+    let rest = STAND_INS.iter().find_map(|margin| text.strip_prefix(margin))?;
+    rest.strip_prefix(' ').or(rest.is_empty().then_some(rest))
+}
+
 static TRACE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(([0-9]{4}[-/][-/0-9T :.+Z]+ )?\[(TRACE|DEBUG|INFO|WARN|ERROR|ERR)\] |::debug::|##\[debug\])")
 });
-/// A line of a diff that has lost its heading, an attribute below 0.11's `Creating...`, or a quoted diagnostic.
-static PRIVATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ +([-+~] [^ ]+ += |[^ ]+: +.* => |[│╷╵])"));
+/// A line of a diff that has lost its heading, an attribute below 0.11's `Creating...`, a quoted diagnostic, or a
+/// variable's value in one that has lost its heading and its box characters.
+static PRIVATE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^( +([-+~] [^ ]+ += |[^ ]+: +.* => |[│╷╵])|[|?\x{fffd}]* {4,}[|?\x{fffd}]+ [^ ]+ is )"));
 static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(Terraform|OpenTofu) v?([0-9]+\.[0-9]+\.[0-9][^ ]*)$"));
 static SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(Plan: [0-9]+ to |No changes\. |(Apply|Destroy) complete! Resources: )"));
@@ -65,7 +79,9 @@ impl Phrase {
         {
             return phrase;
         }
-        if let Some(phrase) = change(text).or_else(|| step::action(text)).or_else(|| header(text)) {
+        if let Some(phrase) =
+            change(text).or_else(|| step::action(text)).or_else(|| header(text)).or_else(|| own::sentence(text))
+        {
             return phrase;
         }
         match text {
@@ -89,7 +105,7 @@ impl Phrase {
 }
 
 fn header(text: &str) -> Option<Phrase> {
-    let inner = unboxed(text);
+    let inner = unboxed(text).or_else(|| behind_stand_in(text));
     let (word, _) = inner.unwrap_or(text).split_once(": ")?;
     let severity = match word {
         "Error" => Severity::Error,

@@ -17,6 +17,8 @@ const HEARTBEAT: Millis = 10 * SECOND;
 #[derive(Default)]
 pub struct Progress {
     pub running: BTreeMap<String, Running>,
+    /// Resources that ended while a provisioner was still trying to connect.
+    gave_up: foldhash::HashSet<String>,
 }
 
 pub struct Running {
@@ -31,6 +33,8 @@ pub struct Provisioner {
     pub kind: String,
     /// Has said that it connects, and not that it has.
     pub is_waiting: bool,
+    /// Has been said to fail. The next line, which may give the time, ends it.
+    has_failed: bool,
     pub host: Option<String>,
     /// `local-exec` only, both `squeezed`: the line that gives the command, and the end of the output.
     pub command: String,
@@ -66,7 +70,7 @@ impl Running {
     /// on connecting. A script that failed under that setting leaves no trace.
     fn end_provisioner(&mut self, address: &str, ok: Option<bool>, at: Millis, said: &mut Vec<Event>) {
         if let Some(provisioner) = self.provisioner.take() {
-            let ok = ok.unwrap_or(!provisioner.is_waiting);
+            let ok = !provisioner.has_failed && ok.unwrap_or(!provisioner.is_waiting);
             said.push(Event { at, kind: Kind::ProvisionerFinished { address: address.to_owned(), ok } });
         }
     }
@@ -91,9 +95,9 @@ impl Progress {
                 (action, 0)
             }
             Step::Still { action, elapsed } | Step::Done { action, elapsed, .. } => (action, elapsed),
-            // A script's last line can come after its resource is done.
+            // A script's last line, or a last try to connect, can come after its resource is done.
             Step::Output { text, provisioner: "remote-exec" }
-                if !self.running.contains_key(&address) && !is_opening(&text) =>
+                if !self.running.contains_key(&address) && (!is_opening(&text) || self.gave_up.contains(&address)) =>
             {
                 return said.push(Event { at: time.now, kind: Kind::Output { address, text } });
             }
@@ -111,7 +115,8 @@ impl Progress {
         match step {
             Step::Started(_) | Step::Still { .. } => {}
             Step::Provisioning(kind) => running.start_provisioner(&address, &kind, at, said),
-            Step::Provisioned { ok } => running.end_provisioner(&address, Some(ok), at, said),
+            Step::Provisioned { ok: true } => running.end_provisioner(&address, Some(true), at, said),
+            Step::Provisioned { ok: false } => running.provisioner.iter_mut().for_each(|it| it.has_failed = true),
             Step::Output { provisioner, text } => {
                 if running.provisioner.is_none() && is_opening(&text) {
                     running.start_provisioner(&address, provisioner, at, said);
@@ -120,7 +125,10 @@ impl Progress {
                 said.push(Event { at, kind: Kind::Output { address, text } });
             }
             Step::Done { ok, id, .. } => {
-                if ok {
+                if running.provisioner.as_ref().is_some_and(|it| it.is_waiting) {
+                    self.gave_up.insert(address.clone());
+                }
+                if ok || running.provisioner.as_ref().is_some_and(|it| it.has_failed) {
                     running.end_provisioner(&address, None, at, said);
                 }
                 self.running.remove(&address);
@@ -133,6 +141,10 @@ impl Progress {
     /// not say whether the provisioner is to blame.
     pub fn fail(&mut self, address: &str, provisioner_ok: Option<bool>, reported: Millis, said: &mut Vec<Event>) {
         let Some(mut running) = self.running.remove(address) else { return };
+        // An excerpt may not show the provisioner. Its error then stands for it, and for the resource's end.
+        if provisioner_ok == Some(false) && running.provisioner.is_none() {
+            return;
+        }
         // A command's end follows its last line. Anything else may have waited in silence, up to the next heartbeat.
         let is_command = running.provisioner.as_ref().is_some_and(|it| it.kind != "file" && !it.is_waiting);
         let at = if is_command { running.seen } else { reported.min(running.seen + HEARTBEAT).max(running.seen) };

@@ -6,7 +6,7 @@ use applywatch_model::time::{HOUR, parse_duration};
 use applywatch_model::{Action, Kind, Millis};
 use regex::Regex;
 
-use super::Phrase;
+use super::{Phrase, own};
 use crate::pattern;
 
 pub enum Step {
@@ -22,7 +22,7 @@ pub enum Step {
         id: Option<String>,
     },
     Provisioning(String),
-    /// Only in a remote run's log.
+    /// Only in a remote run's log, and in our own.
     Provisioned {
         ok: bool,
     },
@@ -100,9 +100,15 @@ pub fn parse(address: String, rest: &str, coloured: &str) -> Option<Phrase> {
         Phrase::Event(Kind::Planned { address, action: verb.parse().ok()?, reason: None })
     } else if ["Import", "Preparing import", "Refresh complete"].iter().any(|words| rest.starts_with(words)) {
         Phrase::Remark
+    } else if rest.starts_with(char::is_lowercase) {
+        own::about(address, rest)?
     } else {
         Phrase::Step(address, progress(rest)?)
     })
+}
+
+pub fn elapsed(text: &str) -> Option<Millis> {
+    Some(parse_duration(text)?.clamp(0, LONGEST))
 }
 
 fn progress(text: &str) -> Option<Step> {
@@ -110,7 +116,7 @@ fn progress(text: &str) -> Option<Step> {
     let part = |name| found.name(name).map(|it| it.as_str());
     let verb = part("still").or(part("start")).or(part("end"))?.to_lowercase();
     let &(_, action) = STEMS.iter().find(|(stem, _)| verb.starts_with(stem))?;
-    let elapsed = part("elapsed").or(part("after")).and_then(parse_duration).unwrap_or(0).min(LONGEST);
+    let elapsed = part("elapsed").or(part("after")).and_then(elapsed).unwrap_or(0);
     Some(match part("result") {
         Some(result) => Step::Done { action, elapsed, ok: result == "complete", id: part("id").map(str::to_owned) },
         None if part("still").is_some() => Step::Still { action, elapsed },

@@ -1,0 +1,120 @@
+//! Hands each line to whoever said it. Terragrunt's units and labelled services interleave their lines, so each is
+//! followed apart from the others.
+
+use std::collections::HashMap;
+
+use applywatch_model::{Event, Kind};
+
+use super::course::Course;
+use super::gutter::{self, Indent};
+use super::human::{Place, Rest, Transcript};
+use super::line::Line;
+use super::recorder::Recorder;
+use super::{Clock, Entry};
+
+const UNREAD: &str = "An error or a warning is in a form that could not be read. Its text is in the run's log.";
+
+#[derive(Default)]
+struct Speaker {
+    indent: Indent,
+    transcript: Transcript,
+    course: Course,
+}
+
+pub struct Speakers {
+    /// The first is for lines without a unit or a label.
+    all: Vec<Speaker>,
+    by_unit: HashMap<String, usize>,
+    by_label: HashMap<String, usize>,
+    pub recorder: Recorder,
+    said: Vec<Event>,
+}
+
+impl Speakers {
+    pub fn new(clock: Clock) -> Self {
+        let (by_unit, by_label) = Default::default();
+        Self { all: vec![Speaker::default()], by_unit, by_label, recorder: Recorder::new(clock), said: Vec::new() }
+    }
+
+    pub fn hear(&mut self, line: Line, out: &mut Vec<Entry>) {
+        if line.unit.is_none()
+            && let Some((name, inner)) = gutter::label(&line)
+            && let Some(index) = self.of_label(name, &inner)
+        {
+            return self.hear_from(index, inner, out);
+        }
+        self.hear_from(0, line, out);
+    }
+
+    fn hear_from(&mut self, mut index: usize, mut line: Line, out: &mut Vec<Entry>) {
+        if line.unit.is_none() {
+            if self.all[index].indent.excludes(&line) {
+                self.flush_one(index, false, out);
+            }
+            let Speaker { indent, transcript, .. } = &mut self.all[index];
+            // Terragrunt ends by saying its units' errors again, indented.
+            indent.strip(&mut line, if self.by_unit.is_empty() { transcript.place() } else { Place::Indented });
+        }
+        if let Some(unit) = &line.unit {
+            index = self.of_unit(unit);
+        }
+        let rest = self.all[index].transcript.hear(line, &mut self.recorder.time, &mut self.said);
+        self.pass_on(index, out);
+        let (course, recorder) = (&mut self.all[index].course, &mut self.recorder);
+        match rest {
+            Rest::Message(kind) => course.accept(Event { at: recorder.time.now, kind }, true, recorder, out),
+            Rest::Heartbeat => course.touch(recorder),
+            Rest::Nothing => {}
+        }
+    }
+
+    fn pass_on(&mut self, index: usize, out: &mut Vec<Entry>) {
+        let course = &mut self.all[index].course;
+        for event in self.said.drain(..) {
+            if let Kind::Log { text } = &event.kind
+                && (text.ends_with(" provisioner error") || text.contains(".tf line "))
+                && !course.has_failed()
+                && self.by_unit.is_empty()
+            {
+                let kind = Kind::Notice { text: UNREAD.to_owned() };
+                course.accept(Event { at: event.at, kind }, false, &mut self.recorder, out);
+            }
+            course.accept(event, false, &mut self.recorder, out);
+        }
+    }
+
+    fn of_unit(&mut self, unit: &str) -> usize {
+        self.by_unit.get(unit).copied().unwrap_or_else(|| {
+            self.all.push(Speaker { course: Course::of_unit(unit), ..Speaker::default() });
+            *self.by_unit.entry(unit.to_owned()).or_insert(self.all.len() - 1)
+        })
+    }
+
+    fn of_label(&mut self, name: &str, line: &Line) -> Option<usize> {
+        self.by_label.get(name).copied().or_else(|| {
+            (self.all[0].transcript.place() != Place::Quotation && gutter::proves(name, line)).then(|| {
+                self.all.push(Speaker::default());
+                *self.by_label.entry(name.to_owned()).or_insert(self.all.len() - 1)
+            })
+        })
+    }
+
+    fn flush_one(&mut self, index: usize, is_end: bool, out: &mut Vec<Entry>) {
+        self.all[index].transcript.flush(is_end, &mut self.said);
+        self.pass_on(index, out);
+    }
+
+    pub fn flush(&mut self, is_end: bool, out: &mut Vec<Entry>) {
+        for index in 0..self.all.len() {
+            self.flush_one(index, is_end, out);
+        }
+    }
+
+    pub fn finish(&mut self, out: &mut Vec<Entry>) {
+        self.flush(true, out);
+        for speaker in &mut self.all {
+            speaker.course.finish(&mut self.recorder, out);
+        }
+        self.recorder.release(out);
+    }
+}
