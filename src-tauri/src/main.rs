@@ -40,10 +40,10 @@ fn main() -> ExitCode {
 
 fn open(arguments: &Arguments) -> anyhow::Result<()> {
     ensure!(
-        applywatch_monitor::platform::has_display(),
+        applywatch_platform::has_display(),
         "there is no display to open a window on; `applywatch report last` shows a run in the terminal"
     );
-    applywatch_monitor::platform::avoid_emulated_gpu();
+    applywatch_platform::avoid_emulated_gpu();
     let (history, run) = tauri::async_runtime::block_on(async {
         let history = History::open(&applywatch_history::home()?).await?;
         let run = match &arguments.run {

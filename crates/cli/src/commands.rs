@@ -11,6 +11,7 @@ use anyhow::{anyhow, bail};
 use applywatch_history::{History, Query, home, is_export};
 use applywatch_model::RunStatus;
 use applywatch_monitor::{self as monitor, Watch};
+use applywatch_platform::environment;
 use applywatch_report::{CHECK_ID, Format, render};
 use clap::CommandFactory;
 use tokio::task::JoinHandle;
@@ -36,7 +37,8 @@ pub async fn run(command: Command) -> anyhow::Result<i32> {
         Command::Probe(options) => return probe::run(&options).await,
         Command::Reprobe { run, address, json } => {
             let (history, id) = find(&run).await?;
-            return probe::show(&monitor::reprobe(&history, &id, &address, &monitor::environment()).await?, json);
+            let mut attempts = monitor::reprobe(&history, &id, &[address], &environment()).await?;
+            return probe::show(&attempts.remove(0)?, json);
         }
         Command::Load { file } => print(&(monitor::load(&history().await?, &file).await?.join("\n") + "\n"))?,
         Command::Runs { text, limit, json } => {

@@ -19,7 +19,7 @@ fn row(run: &Listing) -> [String; 7] {
         .as_ref()
         .map(|cause| cause.summary.clone())
         .or_else(|| run.error.clone())
-        .unwrap_or_else(|| counts(&run.counts));
+        .unwrap_or_else(|| counts(&run.counts, &run.operation));
     [
         run.id.clone(),
         run.status.to_string(),

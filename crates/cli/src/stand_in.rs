@@ -6,7 +6,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use applywatch_monitor::{environment, find_terraform, launch};
+use applywatch_monitor::{find_terraform, launch};
+use applywatch_platform::environment;
 use applywatch_terraform::invocation::Invocation;
 use clap::CommandFactory;
 

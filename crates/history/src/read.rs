@@ -4,9 +4,7 @@ use std::ops::ControlFlow;
 
 use applywatch_model::{Event, Run};
 use futures_util::TryStreamExt;
-use serde::{Deserialize, Serialize};
 use sqlx::{AssertSqlSafe, SqliteConnection};
-use ts_rs::TS;
 
 use crate::batch::{Batch, Unpacker};
 use crate::database::Lease;
@@ -16,8 +14,7 @@ use crate::{Error, History, Line};
 const OUTPUT_PAGE: usize = 20_000;
 
 /// A place in a run. The default is its start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[ts(export)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor(i64);
 
 /// The parts of each batch to fetch. The others come empty.

@@ -26,7 +26,7 @@ pub use redact::{Fingerprint, HIDDEN, Redactor, is_secret_name};
 pub use resource::{Cycle, Provisioner, Resource, ResourceStatus};
 pub use run::{Cause, Counts, Run, RunStatus};
 pub use secret::Secret;
-pub use target::{Endpoint, Protocol, Provenance, Target};
+pub use target::{Assumed, Endpoint, Protocol, Provenance, Target};
 pub use time::Millis;
 pub use timeline::{Milestone, MilestoneKind};
 

@@ -32,13 +32,14 @@ pub struct Counts {
     pub stuck: usize,
     pub waiting: usize,
     pub failed: usize,
-    /// Skipped, or with an unknown result.
     pub skipped: usize,
+    #[serde(default)]
+    pub unknown: usize,
 }
 
 impl Counts {
     pub fn total(&self) -> usize {
-        self.done + self.running + self.stuck + self.waiting + self.failed + self.skipped
+        self.done + self.running + self.stuck + self.waiting + self.failed + self.skipped + self.unknown
     }
 }
 
@@ -178,7 +179,8 @@ impl Run {
                 ResourceStatus::Planned => &mut counts.waiting,
                 ResourceStatus::Succeeded => &mut counts.done,
                 ResourceStatus::Failed => &mut counts.failed,
-                ResourceStatus::Skipped | ResourceStatus::Unknown => &mut counts.skipped,
+                ResourceStatus::Skipped => &mut counts.skipped,
+                ResourceStatus::Unknown => &mut counts.unknown,
             } += 1;
         }
         counts

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Arg, Connection, Millis, Origin, Secret, Setting, Source, Value};
+use crate::{Arg, Connection, Hop, Millis, Origin, Secret, Setting, Source, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -90,6 +90,16 @@ pub struct Target {
     pub source: Option<Source>,
 }
 
+/// The part of an address that nothing has confirmed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[ts(export)]
+pub enum Assumed {
+    Host,
+    Port,
+}
+
 impl Target {
     /// The host, where there is one to reach.
     pub fn endpoint(&self) -> Option<Endpoint> {
@@ -107,6 +117,25 @@ impl Target {
         }
     }
 
+    /// `203.0.113.10:22 (port assumed)`.
+    pub fn marked_label(&self) -> String {
+        self.assumed(Hop::Target).map_or_else(|| self.label(), |part| format!("{} ({part} assumed)", self.label()))
+    }
+
+    pub fn assumed(&self, hop: Hop) -> Option<Assumed> {
+        let (host, port) = hop.address();
+        let given = |arg| self.values.iter().find(|it| it.arg == arg);
+        // In place of a port that is unknown, the default is shown.
+        let doubtful = |it: &Provenance| it.origin == Origin::Assumed || it.unknown.is_some();
+        // A hop without a port of its own has the target's, and only the `connection` block shows that it has none.
+        let inherited = || self.source.is_none() || given(Arg::Port).is_some_and(doubtful);
+        match given(host) {
+            _ if hop == Hop::Target && self.endpoint().is_none() => None,
+            Some(host) if doubtful(host) => Some(Assumed::Host),
+            _ => given(port).map_or_else(inherited, doubtful).then_some(Assumed::Port),
+        }
+    }
+
     /// The connection as far as it was recorded: its credentials are unknown.
     pub fn connection(&self) -> Connection {
         let setting = |recorded: &Provenance| {
@@ -121,5 +150,24 @@ impl Target {
             complete: self.source.is_some(),
             source: self.source.clone(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_was_not_seen_is_assumed() {
+        let mut connection = Connection::default();
+        let mut after = |arg, value, origin| {
+            connection.learn(arg, value, origin);
+            [Hop::Target, Hop::Bastion].map(|hop| connection.target().assumed(hop))
+        };
+        assert_eq!(after(Arg::BastionHost, "b", Origin::Stream), [None, Some(Assumed::Port)]);
+        assert_eq!(after(Arg::Host, "a", Origin::Assumed)[0], Some(Assumed::Host));
+        assert_eq!(after(Arg::Host, "c", Origin::Stream)[0], Some(Assumed::Port));
+        assert_eq!(after(Arg::Port, "22", Origin::CoreLog), [None, Some(Assumed::Port)]);
+        assert_eq!(after(Arg::BastionPort, "22", Origin::CoreLog), [None, None]);
     }
 }

@@ -21,7 +21,7 @@ mod spool;
 mod tail;
 mod watch;
 
-pub use applywatch_platform::{self as platform, Env, environment};
+use applywatch_platform::{Env, environment};
 pub use binary::find_terraform;
 pub use check::check;
 pub use console::{Console, Voice};

@@ -17,6 +17,8 @@ pub enum ChangeKind {
     /// Failed or stuck in the first run, and succeeded in the second.
     Fixed,
     StillFailing,
+    /// With a result in the first run, and none in the second.
+    Unfinished,
     Slower,
     Faster,
     /// In the second run only.
@@ -89,7 +91,14 @@ fn kind(a: Option<&Resource>, b: Option<&Resource>) -> Option<ChangeKind> {
     match (failing(a), failing(b)) {
         (false, true) => Some(ChangeKind::Broke),
         (true, false) if b.status == ResourceStatus::Succeeded => Some(ChangeKind::Fixed),
-        (true, _) => Some(ChangeKind::StillFailing),
+        (true, true) => Some(ChangeKind::StillFailing),
+        (true, false) => Some(ChangeKind::Unfinished),
+        (false, false)
+            if a.status == ResourceStatus::Succeeded
+                && matches!(b.status, ResourceStatus::Skipped | ResourceStatus::Unknown) =>
+        {
+            Some(ChangeKind::Unfinished)
+        }
         (false, false) => {
             // Less than a second, or than a quarter, is the ordinary noise of a cloud.
             let exceeds = |long: Millis, short: Millis| long - short >= SECOND.max(short / 4);

@@ -12,20 +12,26 @@ use crate::launch::Launcher;
 
 #[derive(Serialize, TS)]
 #[ts(export)]
-pub struct Reprobed {
-    reachable: bool,
-    attempt: Attempt,
+#[serde(untagged)]
+pub enum Reprobed {
+    Probed { reachable: bool, attempt: Attempt },
+    Refused { reason: String },
 }
 
+/// One result for each address.
 #[tauri::command]
 pub async fn reprobe(
     history: State<'_, History>,
     launcher: State<'_, Launcher>,
     id: String,
-    address: String,
-) -> Answer<Reprobed> {
-    let attempt = applywatch_monitor::reprobe(&history, &id, &address, launcher.environment().await).await?;
-    Ok(Reprobed { reachable: attempt.reachable(), attempt })
+    addresses: Vec<String>,
+) -> Answer<Vec<Reprobed>> {
+    let attempts = applywatch_monitor::reprobe(&history, &id, &addresses, launcher.environment().await).await?;
+    let result = |attempt: Result<Attempt, _>| match attempt {
+        Ok(attempt) => Reprobed::Probed { reachable: attempt.reachable(), attempt },
+        Err(error) => Reprobed::Refused { reason: format!("{error}") },
+    };
+    Ok(attempts.into_iter().map(result).collect())
 }
 
 /// The first call is the graceful stop, and the second the forced one.

@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_secs(10);
 impl Launcher {
     /// The command line, in the chosen folder, with the chosen binary and workspace.
     pub(super) async fn command(&self, launch: &Launch) -> anyhow::Result<Command> {
-        let program = std::env::current_exe().context("cannot find this program's own file")?;
+        let program = self.program.as_ref().context("cannot find this program's own file")?;
         let chosen = [("APPLYWATCH_TERRAFORM", launch.binary.trim()), ("TF_WORKSPACE", launch.workspace.trim())];
         let mut command = std::process::Command::new(program);
         command
@@ -30,7 +30,7 @@ impl Launcher {
             .env("APPLYWATCH_HOME", std::path::absolute(self.history.home())?)
             .env_remove("APPLYWATCH_RUN_ID")
             .stdin(Stdio::null());
-        applywatch_monitor::platform::detach(&mut command);
+        applywatch_platform::detach(&mut command);
         Ok(command.into())
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
 use applywatch_history::History;
-use applywatch_monitor::Env;
+use applywatch_platform::Env;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::sync::{Mutex, Notify, OnceCell};
@@ -58,6 +58,8 @@ fn written(plan: &Path) -> anyhow::Result<SystemTime> {
 
 pub struct Launcher {
     history: History,
+    /// Found at the start: once an upgrade has replaced the file, Linux no longer gives its path.
+    program: Option<PathBuf>,
     environment: OnceCell<Env>,
     /// Locked for as long as planning goes on.
     pending: Mutex<Option<Pending>>,
@@ -70,6 +72,7 @@ impl Launcher {
     pub fn new(history: History) -> Self {
         Self {
             history,
+            program: std::env::current_exe().ok(),
             environment: OnceCell::new(),
             pending: Mutex::default(),
             cancel: Notify::new(),
@@ -79,7 +82,7 @@ impl Launcher {
 
     /// An app started from a launcher has neither the user's PATH nor their cloud credentials.
     pub async fn environment(&self) -> &Env {
-        self.environment.get_or_init(applywatch_monitor::platform::login_environment).await
+        self.environment.get_or_init(applywatch_platform::login_environment).await
     }
 
     /// Starts the apply, and returns its id once it is being recorded.

@@ -3,8 +3,4 @@
 /**
  * Each resource is counted once.
  */
-export type Counts = { done: number, running: number, stuck: number, waiting: number, failed: number, 
-/**
- * Skipped, or with an unknown result.
- */
-skipped: number, };
+export type Counts = { done: number, running: number, stuck: number, waiting: number, failed: number, skipped: number, unknown: number, };

@@ -19,6 +19,7 @@
     ['broke', { label: 'Newly failing', icon: 'failed', tone: 'bad' }],
     ['fixed', { label: 'Fixed', icon: 'done', tone: 'good' }],
     ['still_failing', { label: 'Still failing', icon: 'alert', tone: 'bad' }],
+    ['unfinished', { label: 'No result in the later run', icon: 'unknown', tone: 'quiet' }],
     ['slower', { label: 'Slower', icon: 'clock', tone: 'warn' }],
     ['faster', { label: 'Faster', icon: 'clock', tone: 'good' }],
     ['added', { label: 'Only in the later run', icon: 'plus', tone: 'quiet' }],

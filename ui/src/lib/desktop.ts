@@ -67,7 +67,7 @@ export function selectResource(address: string | null): void {
   selecting = selecting.then(() => invoke('select_resource', { address }));
 }
 
-export const reprobe = (id: string, address: string): Promise<Reprobed> => invoke('reprobe', { id, address });
+export const reprobe = (id: string, addresses: string[]): Promise<Reprobed[]> => invoke('reprobe', { id, addresses });
 export const stopRun = (id: string): Promise<null> => invoke('stop_run', { id });
 export const deleteRun = (id: string): Promise<null> => invoke('delete_run', { id });
 export const compareRuns = (earlier: string, later: string): Promise<Comparison> =>

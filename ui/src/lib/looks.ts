@@ -31,6 +31,7 @@ export const STATES: Record<State, Look> = {
   failed: look('failed', 'failed', 'bad'),
   waiting: look('waiting', 'waiting', 'quiet'),
   skipped: look('skipped', 'skipped', 'quiet'),
+  unknown: look('unknown', 'unknown', 'quiet'),
 };
 
 export const STATE_OF: Record<ResourceStatus, State> = {
@@ -39,7 +40,7 @@ export const STATE_OF: Record<ResourceStatus, State> = {
   succeeded: 'done',
   failed: 'failed',
   skipped: 'skipped',
-  unknown: 'skipped',
+  unknown: 'unknown',
 };
 
 export const RUN_STATUSES: Record<RunStatus, Look> = {

@@ -13,7 +13,7 @@
   const { run, progress, about }: { run: Run; progress: Progress; about: About } = $props();
 
   const PHASES = { planning: 'Planning', approval: 'Waiting for approval', applying: 'Running' };
-  const SEGMENTS: State[] = ['done', 'failed', 'stuck', 'running', 'skipped', 'waiting'];
+  const SEGMENTS: State[] = ['done', 'failed', 'stuck', 'running', 'unknown', 'skipped', 'waiting'];
 
   let asked = $state(false);
   const stopping = $derived(asked || progress.interrupted);

@@ -5,6 +5,7 @@ import type { About } from '../generated/About';
 import type { Cause } from '../generated/Cause';
 import type { Detail } from '../generated/Detail';
 import type { Progress } from '../generated/Progress';
+import type { Reprobed } from '../generated/Reprobed';
 import type { Row } from '../generated/Row';
 import type { Update } from '../generated/Update';
 import { now } from '../lib/clock';
@@ -14,8 +15,12 @@ import { outcomeLook } from '../lib/looks';
 
 type Reprobe = 'pending' | { reachable: boolean; text: string };
 
-/** Each holds a socket or two, and the system allows as few as 256. */
-const REPROBES_AT_ONCE = 32;
+function described(result: Reprobed): Reprobe {
+  if ('reason' in result) return { reachable: false, text: `Not probed: ${result.reason}` };
+  const { reachable, attempt } = result;
+  const text = `${reachable ? 'Reachable' : 'Not reachable'} at ${second(attempt.ended_at)}: ${outcomeLook(attempt).label}`;
+  return { reachable, text };
+}
 
 /** Must be made while a component initialises, and lasts as long as it. */
 export class Run {
@@ -62,20 +67,9 @@ export class Run {
   async reprobe(addresses: string[]): Promise<void> {
     const queue = addresses.filter((address) => this.reprobes.get(address) !== 'pending');
     for (const address of queue) this.reprobes.set(address, 'pending');
-    const next = queue.values();
-    const work = async (): Promise<void> => {
-      for (const address of next) this.reprobes.set(address, await this.#reprobeOne(address));
-    };
-    await Promise.all(Array.from({ length: REPROBES_AT_ONCE }, work));
-  }
-
-  async #reprobeOne(address: string): Promise<Reprobe> {
-    try {
-      const { reachable, attempt } = await reprobe(this.id, address);
-      const text = `${reachable ? 'Reachable' : 'Not reachable'} at ${second(attempt.ended_at)}: ${outcomeLook(attempt).label}`;
-      return { reachable, text };
-    } catch (problem) {
-      return { reachable: false, text: `Not probed: ${String(problem)}` };
-    }
+    const results = await reprobe(this.id, queue).catch((problem: unknown) =>
+      queue.map(() => ({ reason: String(problem) })),
+    );
+    results.forEach((result, index) => this.reprobes.set(queue[index] ?? '', described(result)));
   }
 }

@@ -23,7 +23,7 @@ export const isGroup = (item: Item): item is Group => 'rows' in item;
 
 export const stateOf = (row: Row): State => (row.stuck ? 'stuck' : STATE_OF[row.status]);
 
-const URGENCY: Record<State, number> = { stuck: 0, failed: 1, running: 3, done: 5, waiting: 7, skipped: 7 };
+const URGENCY: Record<State, number> = { stuck: 0, failed: 1, running: 3, unknown: 3, done: 5, waiting: 7, skipped: 7 };
 
 /** Later than any start, and small enough that a sum with it is exact. */
 const NEVER = 2 ** 44;

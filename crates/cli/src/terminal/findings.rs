@@ -62,7 +62,7 @@ impl Findings {
         {
             return news.addresses.extend(address.cloned());
         }
-        let target = address.and_then(|address| Some(run.resources.get(address)?.target()?.label()));
+        let target = address.and_then(|address| Some(run.resources.get(address)?.target()?.marked_label()));
         self.pending.push(News {
             finding: finding.clone(),
             addresses: address.cloned().into_iter().collect(),
@@ -90,7 +90,7 @@ impl Findings {
             }
             let who = match (&addresses[..], target) {
                 ([], _) => "applywatch".to_owned(),
-                ([only], Some(target)) => format!("{only} ({target})"),
+                ([only], Some(target)) => format!("{only} at {target}"),
                 ([only], None) => only.clone(),
                 ([first, others @ ..], _) => format!("{first} and {} more", others.len()),
             };

@@ -75,7 +75,7 @@ fn row(resource: &Resource, now: Millis) -> String {
     let doing = match provisioner {
         Some(it) if it.is_waiting() => format!(
             "connecting to {}",
-            it.target.as_ref().map_or_else(|| "its host".to_owned(), applywatch_model::Target::label)
+            it.target.as_ref().map_or_else(|| "its host".to_owned(), applywatch_model::Target::marked_label)
         ),
         Some(it) => format!("running {}", it.kind),
         None => resource.cycles.last().map_or("working", |cycle| verbs(cycle.action).0).to_owned(),
@@ -100,7 +100,7 @@ pub fn status(run: &Run, now: Millis) -> String {
     let state = if run.phase == Phase::Planning {
         format!("planning, {} refreshed", run.refreshed)
     } else {
-        counts(&run.counts())
+        counts(&run.counts(), &run.info.operation)
     };
     let heading = one_line(&format!(
         "{} · {} · {} · {state}",

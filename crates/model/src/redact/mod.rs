@@ -119,7 +119,7 @@ impl Redactor {
         self.source(target.source.as_mut());
     }
 
-    fn attempt(&self, attempt: &mut Attempt) {
+    pub fn attempt(&self, attempt: &mut Attempt) {
         self.all(attempt.steps.iter_mut().map(|step| &mut step.detail).chain([&mut attempt.host]));
         if let Outcome::Stopped { reason: text } | Outcome::Failed { message: text, .. } = &mut attempt.outcome {
             self.text(text);

@@ -83,7 +83,10 @@ impl Exchange<'_> {
         let (message, fault) = if tried.is_empty() {
             (format!("the server asks {} for {}", self.user, allowed.join(" or ")), Fault::MethodRefused { allowed })
         } else {
-            (format!("{} was refused by {}", self.user, tried.join(" and ")), Fault::AuthRejected { tried })
+            (
+                format!("the login of {} by {} was refused", self.user, tried.join(" and ")),
+                Fault::AuthRejected { tried },
+            )
         };
         failed(self.session.hop, Stage::Login, fault, message)
     }

@@ -1,7 +1,7 @@
 //! What a report for people says of one resource. Every string here is one safe line.
 
 use applywatch_model::time::span;
-use applywatch_model::{Arg, By, Cause, Millis, Order, Origin, Provenance, Resource, ResourceStatus, Run, Target};
+use applywatch_model::{By, Cause, Millis, Order, Origin, Provenance, Resource, ResourceStatus, Run, Target};
 
 use super::{gives_up, plural};
 use crate::spans::milestone_label;
@@ -45,7 +45,7 @@ impl<'a> Context<'a, '_> {
             address: one_line(&resource.address),
             status: if resource.is_stuck() { "stuck".to_owned() } else { resource.status.to_string() },
             took: took.unwrap_or_default(),
-            remark: one_line(&resource.target().map_or_else(|| self.wait(resource), label)),
+            remark: one_line(&resource.target().map_or_else(|| self.wait(resource), Target::marked_label)),
             sections: if in_full && notable { self.sections(resource) } else { Vec::new() },
         }
     }
@@ -118,19 +118,9 @@ impl<'a> Context<'a, '_> {
     }
 }
 
-/// `203.0.113.7:22 (port assumed)`.
-fn label(target: &Target) -> String {
-    let shown =
-        target.values.iter().filter(|it| matches!(it.arg, Arg::Host | Arg::Port) && target.endpoint().is_some());
-    // A port that is unknown is shown as the default one.
-    let assumed = shown.filter(|it| it.origin == Origin::Assumed || it.unknown.is_some());
-    let names: Vec<_> = assumed.map(|it| it.arg.to_string()).collect();
-    if names.is_empty() { target.label() } else { format!("{} ({} assumed)", target.label(), names.join(" and ")) }
-}
-
 fn target(target: &Target) -> Vec<String> {
     let block = target.source.as_ref().map(|source| format!(" (connection at {source})")).unwrap_or_default();
-    let mut lines = vec![format!("{}{block}", label(target))];
+    let mut lines = vec![format!("{}{block}", target.marked_label())];
     lines.extend(target.values.iter().map(value));
     lines
 }

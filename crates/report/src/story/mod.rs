@@ -75,7 +75,7 @@ impl<'a> Story<'a> {
         self.title = one_line(&format!("{}: {status} {link} {about}{took}", name.trim()));
         self.lede = match &run.summary {
             Some(summary) if run.info.operation == "plan" => one_line(&summary.text),
-            _ => format!("{}.", counts(&run.counts())),
+            _ => format!("{}.", counts(&run.counts(), &run.info.operation)),
         };
         self.facts = facts(id, run);
         let output = |name: &str, value: Option<&str>| format!("{name} = {}", value.unwrap_or("<sensitive>"));
@@ -118,19 +118,20 @@ fn cut<T>(items: &mut Vec<T>, room: usize, noun: &str, notes: &mut Vec<String>) 
 }
 
 /// `31 done, 6 running, 2 stuck`, without the zeroes.
-pub fn counts(counts: &Counts) -> String {
-    let Counts { done, running, stuck, waiting, failed, skipped } = *counts;
+pub fn counts(counts: &Counts, operation: &str) -> String {
+    let Counts { done, running, stuck, waiting, failed, skipped, unknown } = *counts;
     let all = [
         (done, "done"),
         (running, "running"),
         (stuck, "stuck"),
-        (waiting, "waiting"),
+        (waiting, if operation == "plan" { "planned" } else { "waiting" }),
         (failed, "failed"),
         (skipped, "skipped"),
+        (unknown, "unknown"),
     ];
     let parts: Vec<String> =
         all.iter().filter(|(count, _)| *count > 0).map(|(n, word)| format!("{n} {word}")).collect();
-    if parts.is_empty() { "No resources".to_owned() } else { parts.join(", ") }
+    if parts.is_empty() { "No changes seen".to_owned() } else { parts.join(", ") }
 }
 
 fn facts(id: &str, run: &Run) -> Vec<(&'static str, String)> {

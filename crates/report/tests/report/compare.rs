@@ -36,3 +36,12 @@ fn an_estimated_time_to_port_is_left_out() {
     let change = compare(&a, &b).changes.remove(0);
     assert_eq!([change.a, change.b].map(|side| side.unwrap().time_to_port), [Some(12_000), None]);
 }
+
+#[test]
+fn a_resource_that_was_skipped_is_neither_still_failing_nor_alike() {
+    let (a, mut b) = (finished(1), finished(1));
+    for address in ["aws_instance.web[0]", "aws_instance.db"] {
+        b.resources[address].status = ResourceStatus::Skipped;
+    }
+    assert_eq!(kinds(&a, &b).into_iter().map(|(_, kind)| kind).collect::<Vec<_>>(), [ChangeKind::Unfinished; 2]);
+}
