@@ -78,6 +78,13 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// Says whether the run may have skipped its refresh, as under `-refresh=false`.
+    #[must_use]
+    pub fn unrefreshed(mut self, is_unrefreshed: bool) -> Self {
+        self.catalog.is_unrefreshed = is_unrefreshed;
+        self
+    }
+
     /// Judges a connection of one of a resource's creation-time provisioners.
     pub fn judge(&self, address: &str, connection: &Connection) -> Judgement {
         let mut judgement = Judgement::default();
@@ -95,7 +102,13 @@ impl<'a> Survey<'a> {
         let hop = |arg| if connection.protocol() == Protocol::Ssh { connection.get(arg) } else { Lookup::Unset };
         let proxied = hop(Arg::ProxyHost) != Lookup::Unset;
         let first = if proxied { Origin::Unseen } else { Origin::Here };
-        let mut locate = |value, arg| self.locate(address, value, connection.get(arg), &mut judgement.notices);
+        // A file that the run has yet to write may hold another machine's address.
+        let is_stale = |arg| {
+            let line = connection.source_of(arg);
+            !connection.is_certain(arg) && provisioner.provisional.iter().any(|(it, _)| Some(it) == line.as_ref())
+        };
+        let seen = |arg| if is_stale(arg) { Lookup::Unknown } else { connection.get(arg) };
+        let mut locate = |value, arg| self.locate(address, value, seen(arg), &mut judgement.notices);
         let target = locate(&provisioner.host, Arg::Host);
         let hops = if hop(Arg::BastionHost) == Lookup::Unset {
             vec![(Hop::Target, first, target)]

@@ -2,6 +2,7 @@
 
 use applywatch_model::Dependencies;
 use foldhash::{HashMap, HashSet};
+use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::eval::declared_name;
@@ -39,6 +40,20 @@ impl Graph {
             builder.link_module(index, &starts);
         }
         Self { nodes: builder.nodes, blocks }
+    }
+
+    /// The blocks that wait for one, however indirectly.
+    pub fn followers(&self, block: &str) -> HashSet<&str> {
+        let mut pending = Vec::from_iter(self.blocks.get(block).copied());
+        let mut seen: HashSet<_> = pending.iter().copied().collect();
+        let mut followers = HashSet::default();
+        while let Some(next) = pending.pop() {
+            for node in self.nodes.neighbors_directed(next, Direction::Incoming).filter(|&node| seen.insert(node)) {
+                followers.extend(self.nodes[node].as_deref());
+                pending.push(node);
+            }
+        }
+        followers
     }
 
     pub fn dependencies(&self) -> Dependencies {

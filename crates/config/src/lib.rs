@@ -9,10 +9,13 @@ mod functions;
 mod graph;
 mod limits;
 mod load;
+mod problem;
 mod syntax;
 mod term;
 mod value;
+mod writers;
 
-pub use eval::{Argument, Block, Evaluator, ProvisionerConfig};
+pub use eval::{Argument, Block, Evaluator, ProvisionerConfig, Start};
 pub use load::{Config, Inputs, Variable};
+pub use problem::{Problem, ProblemKind};
 pub use value::{Unknown, Value};

@@ -18,7 +18,7 @@ pub enum Value {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unknown {
-    /// Why, in the user's terms. It never quotes a value.
+    /// Why, in the user's terms. It quotes no value but the path of a missing file.
     pub reason: String,
     pub(crate) reference: Option<Reference>,
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use applywatch_config::ProblemKind;
 use applywatch_model::{Kind, Mode, Run, RunInfo, Verdict};
 use applywatch_probe::now;
 use applywatch_terraform::plan::Plan;
@@ -13,8 +14,11 @@ use crate::journal::Journal;
 use crate::project::{Call, Project};
 
 /// `args` are Terraform's `-var` and `-var-file` arguments. The result is a run of planned resources, which has
-/// failed if a finding is certain.
+/// failed if a finding is certain. Input that cannot work is an error, and so is finding nothing for want of reading.
 pub async fn check(dir: &Path, plan: Option<&Path>, args: &[String]) -> Result<Run, Error> {
+    if let Some(bare) = args.iter().filter_map(|arg| arg.strip_prefix("-var=")).find(|pair| !pair.contains('=')) {
+        return Err(Error::NoAssignment(bare.to_owned()));
+    }
     let call = Call::in_folder(dir, &[&["plan".to_owned()], args].concat(), crate::environment())?;
     let read = |path: &Path| {
         Plan::read(path).map_err(|error| Error::Plan(format!("cannot check {}: {error}", path.display())))
@@ -23,6 +27,15 @@ pub async fn check(dir: &Path, plan: Option<&Path>, args: &[String]) -> Result<R
     if project.config.is_empty() {
         return Err(Error::NoConfiguration(project.call.dir));
     }
+    // Terraform has accepted whatever a plan was made from.
+    for problem in project.config.objections().filter(|_| plan.is_none()) {
+        match problem.kind {
+            ProblemKind::Mistake => return Err(Error::Refused(problem.to_string())),
+            ProblemKind::Syntax => return Err(Error::Unparsed(problem.to_string())),
+            ProblemKind::Unread | ProblemKind::MissingModule => {}
+        }
+    }
+    let config = project.config.clone();
     if plan.is_none() && !matches!(project.workspace.backend, Backend::Local { .. }) {
         project
             .problems
@@ -33,8 +46,17 @@ pub async fn check(dir: &Path, plan: Option<&Path>, args: &[String]) -> Result<R
     engine.attach(project, false).await;
     engine.foresee(now()).await;
     let run = engine.run();
-    let mut findings = run.resources.values().flat_map(|resource| &resource.findings).chain(&run.findings);
-    let doomed = findings.any(|finding| finding.verdict == Verdict::Certain);
+    let findings = run.resources.values().flat_map(|resource| &resource.findings).chain(&run.findings);
+    let worst = findings.map(|finding| finding.verdict).max();
+    let blinds = |kind| match kind {
+        ProblemKind::MissingModule => run.resources.is_empty(),
+        // A plan has its own variables, so their files do not count.
+        _ => plan.is_none() || !config.is_complete(),
+    };
+    if let Some(problem) = config.objections().find(|problem| worst.is_none() && blinds(problem.kind)) {
+        return Err(Error::Unchecked(problem.to_string()));
+    }
+    let doomed = worst == Some(Verdict::Certain);
     engine.journal.write(now(), Kind::Ended { exit_code: Some(doomed.into()) });
     Ok(engine.journal.run)
 }

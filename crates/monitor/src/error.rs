@@ -15,6 +15,14 @@ pub enum Error {
     NotAFolder(PathBuf),
     #[error("{} holds no Terraform configuration", .0.display())]
     NoConfiguration(PathBuf),
+    #[error("-var {0:?} has no `=`; write -var NAME=VALUE")]
+    NoAssignment(String),
+    #[error("{0}")]
+    Refused(String),
+    #[error("cannot check: {0}; `terraform validate` shows whether the fault is in the input or in applywatch")]
+    Unparsed(String),
+    #[error("the configuration could not be checked, though Terraform may accept it: {0}")]
+    Unchecked(String),
     #[error("{} is {what}, not a log of a run", path.display())]
     NotALog { path: PathBuf, what: &'static str },
     #[error("{} holds no Terraform or OpenTofu output", .0.display())]

@@ -1,6 +1,7 @@
 //! What `check` cannot read gives fewer findings and says why, and never a wrong one.
 
 use applywatch_tests::{Lab, Launch, Project, Report, Tool, provisioned, sealed};
+use serde_json::json;
 
 use crate::verdicts;
 
@@ -69,5 +70,25 @@ fn plans_from_other_versions() {
         let ancient = lab.project("ancient", r#"output "a" { value = "b" }"#);
         ancient.clone().using(Tool::Terraform0_11).terraform(&["plan", "-out=plan"]).run().success();
         ancient.applywatch(&["check", "plan"]).run().code(2).complains("cannot check plan");
+    });
+}
+
+#[test]
+fn a_state_that_was_not_refreshed() {
+    sealed(|lab| {
+        let project = closed(lab, "site", ("", ""));
+        let kept = json!({ "actions": ["no-op"], "after": { "id": "sg-1", "ingress": [] } });
+        let made = ["aws_vpc.main", "aws_subnet.public", "aws_instance.web"]
+            .map(|address| json!({ "address": address, "change": { "actions": ["create"], "after": {} } }));
+        let changes = [&made[..], &[json!({ "address": "aws_security_group.web", "change": kept })]].concat();
+        project.write(
+            "plan.json",
+            json!({ "format_version": "1.2", "planned_values": {}, "resource_changes": changes }).to_string(),
+        );
+        let verdicts = |project: Project| {
+            verdicts::open(&Report(project.applywatch(&["check", "plan.json", "--json"]).run().json()), "")
+        };
+        assert_eq!(verdicts(project.clone()), ["certain firewall_blocks"]);
+        assert_eq!(verdicts(project.env("TF_CLI_ARGS_plan", "-refresh=false")), ["likely firewall_blocks"]);
     });
 }

@@ -26,6 +26,10 @@ pub enum Progress {
     Unknown,
 }
 
+/// What decides who may log in to a machine, and has no bearing on the way to it.
+const LOGIN_ARGUMENTS: [&str; 9] =
+    ["ami", "image", "key_name", "key_pair", "ssh_keys", "public_key", "admin_username", "admin_ssh_key", "metadata"];
+
 /// The instances of one type.
 #[derive(Default)]
 struct Listing {
@@ -38,6 +42,8 @@ pub struct Catalog<'a> {
     pub progress: &'a dyn Fn(&str) -> Progress,
     /// Kept here since the configuration takes a pass over its blocks to tell, and every finding asks.
     pub assumes_variables: bool,
+    /// The run may not have compared the state with the cloud.
+    pub is_unrefreshed: bool,
     /// Whether a type is known to leave the path to a host alone.
     is_bystander: fn(&str) -> bool,
     blocks: HashMap<String, Block>,
@@ -49,6 +55,8 @@ pub struct Catalog<'a> {
     strangers: RefCell<HashMap<String, Option<Doubt>>>,
     /// The instances of which an argument that was read is only assumed.
     assumed: RefCell<HashSet<Id>>,
+    /// The blocks of which that holds for more than a link, and whether for any argument that shapes the path.
+    unsettled: RefCell<HashMap<String, bool>>,
     /// The sensitive parts of the arguments that were read.
     pub secrets: RefCell<HashSet<String>>,
 }
@@ -69,6 +77,7 @@ impl<'a> Catalog<'a> {
             evaluator,
             progress,
             assumes_variables: evaluator.config().assumes_variables(),
+            is_unrefreshed: false,
             is_bystander,
             blocks,
             kinds,
@@ -76,6 +85,7 @@ impl<'a> Catalog<'a> {
             graph: OnceCell::new(),
             strangers: RefCell::default(),
             assumed: RefCell::default(),
+            unsettled: RefCell::default(),
             secrets: RefCell::default(),
         }
     }
@@ -93,6 +103,9 @@ impl<'a> Catalog<'a> {
         let argument = self.evaluator.argument(id, name);
         self.secrets.borrow_mut().extend(argument.secrets);
         self.assumed.borrow_mut().extend(argument.is_assumed.then(|| id.clone()));
+        if argument.is_assumed && !argument.assumes_only_ids {
+            *self.unsettled.borrow_mut().entry(address::block(id)).or_default() |= !LOGIN_ARGUMENTS.contains(&name);
+        }
         argument.value
     }
 
@@ -101,9 +114,26 @@ impl<'a> Catalog<'a> {
         self.assumed.borrow().get(id).and_then(|id| self.assumption(address::block(id)))
     }
 
+    /// A caveat if a resource, or what it is built on, has an assumed argument that bears on the finding.
+    pub fn if_unsettled(&self, id: &Id, about_login: bool) -> Option<Doubt> {
+        let (unsettled, own) = (self.unsettled.borrow(), address::block(id));
+        if unsettled.is_empty() {
+            return None;
+        }
+        let bears = |block: &str| unsettled.get(block).is_some_and(|&shapes_path| shapes_path || about_login);
+        self.assumption(if bears(&own) { &own } else { self.graph().ancestor(&own, bears)? })
+    }
+
+    /// A caveat for an older resource, if the run takes the state's word for it.
+    pub fn if_stale(&self, id: &Id) -> Option<Doubt> {
+        let caveat =
+            || Doubt::Caveat(format!("{id} may not have been refreshed, so a change made elsewhere may not show"));
+        (self.is_unrefreshed && !self.is_new(id)).then(caveat)
+    }
+
     /// The caveat for something that is only assumed. Where the variables are, every finding has one already.
     pub fn assumption(&self, subject: impl Display) -> Option<Doubt> {
-        let caveat = || Doubt::Caveat(format!("{subject} rests on an old value that this run may change"));
+        let caveat = || Doubt::Caveat(format!("{subject} rests on an old value or a file that this run may change"));
         (!self.assumes_variables).then(caveat)
     }
 
@@ -181,16 +211,10 @@ impl<'a> Catalog<'a> {
     fn only_runs_commands(&self, block: &Block) -> bool {
         let runs = |instances: Vec<String>| {
             let provisioners = instances.first().and_then(|first| self.evaluator.provisioners(first, false));
-            provisioners.unwrap_or_default().iter().any(Self::may_act_locally)
+            provisioners.unwrap_or_default().iter().any(ProvisionerConfig::may_act_locally)
         };
         block.has_provisioners
             && matches!(block.resource_type.as_str(), "terraform_data" | "null_resource")
             && self.evaluator.instances(&block.address).map_or(true, runs)
-    }
-
-    /// Whether a provisioner runs a local command that does more than wait.
-    pub fn may_act_locally(provisioner: &ProvisionerConfig) -> bool {
-        let sleeps = |command: &str| matches!(command.split_whitespace().collect::<Vec<_>>()[..], ["sleep", _]);
-        provisioner.kind == "local-exec" && !provisioner.command.as_ref().is_some_and(|text| sleeps(text.expose()))
     }
 }

@@ -7,7 +7,7 @@ use super::{Origin, Trip, draft};
 use crate::doubt::Doubt;
 use crate::fix::{self, Fix};
 use crate::machine::{Absence, Address, Machine, Name, Scope, Supply};
-use crate::read::{Id, Place};
+use crate::read::{Id, Items, Place};
 use crate::{Judgement, range};
 
 const ROLE: &str = "the host's address";
@@ -98,6 +98,10 @@ impl Trip<'_> {
             |block: &str| block != own && (self.machine_blocks.contains(block) || self.catalog.has_provisioners(block));
         let tunnel = self.catalog.graph().ancestor(&address::block(self.waiter), may_tunnel);
         doubts.extend(tunnel.map(|block| Doubt::Caveat(format!("{block} comes first, and may bring up a VPN"))));
+        let node = self.catalog.node(&self.end.machine.resource);
+        if self.end.machine.login.scripts.iter().any(|script| !node.written(script).is_unset()) {
+            doubts.push(Doubt::Caveat(format!("the boot script of {own} may bring up a VPN")));
+        }
         let network = site.network.ours().map(|network| format!(" in {network}")).unwrap_or_default();
         let summary =
             format!("The host is a private address{network}, with no bastion and no route from this machine.");

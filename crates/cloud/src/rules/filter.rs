@@ -168,6 +168,7 @@ impl Trip<'_> {
         }
         let places = groups.map(|group| &group.place).chain(denial.map(|rule| &rule.place));
         let mut owners = places.map(|place| &place.resource).chain([&self.end.machine.resource]);
+        doubts.extend(owners.clone().find_map(|owner| self.catalog.if_stale(owner)));
         doubts.extend(owners.find_map(|owner| self.catalog.stranger(owner)));
         doubts
     }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use applywatch_config::Value;
+use applywatch_config::{ProvisionerConfig, Value};
 use applywatch_model::{Arg, Code, Finding, Lookup, Protocol, address};
 use base64::Engine;
 use foldhash::HashMap;
@@ -14,7 +14,7 @@ use crate::Judgement;
 use crate::doubt::Doubt;
 use crate::fix::{self, Fix};
 use crate::machine::Key;
-use crate::read::{Catalog, Items};
+use crate::read::Items;
 
 /// The private keys that have been decoded. An RSA key takes long, and thousands of hosts can share one.
 #[derive(Default)]
@@ -178,7 +178,7 @@ impl Trip<'_> {
             let reason = format!("the boot script of {} may add a user or a key", node.block());
             doubts.push(if harmless { Doubt::Caveat(reason) } else { Doubt::Blind(reason) });
         }
-        let acts = |earlier| Catalog::may_act_locally(earlier) || earlier.kind != "local-exec";
+        let acts = |earlier: &ProvisionerConfig| earlier.may_act_locally() || earlier.kind != "local-exec";
         let provisioned =
             catalog.graph().ancestor(&address::block(self.waiter), |block| catalog.has_provisioners(block));
         if self.earlier.iter().any(acts) || provisioned.is_some() {

@@ -107,7 +107,7 @@ impl Trip<'_> {
                 .then(|| Doubt::Caveat("Terraform may have been given other variables".into())),
             self.earlier
                 .iter()
-                .any(Catalog::may_act_locally)
+                .any(ProvisionerConfig::may_act_locally)
                 .then(|| Doubt::Caveat("a local-exec runs first, and may open the way".into())),
             stateless.then(|| Doubt::Caveat("without the state, it is not known what exists already".into())),
         ];
@@ -117,6 +117,10 @@ impl Trip<'_> {
     /// Reports a finding as far as the doubts allow.
     fn conclude(&self, mut finding: Finding, mut doubts: Vec<Doubt>, judgement: &mut Judgement) {
         doubts.extend(self.general_doubts());
+        let bastion = if let Origin::Bastion(bastion) = self.origin { Some(&bastion.resource) } else { None };
+        let mut ends = [&self.end.machine.resource, &self.end.name.resource].into_iter().chain(bastion);
+        let about_login = matches!(finding.code, Code::KeyNotInstalled | Code::WrongUser);
+        doubts.extend(ends.find_map(|end| self.catalog.if_unsettled(end, about_login)));
         for doubt in doubts {
             let line = match doubt {
                 Doubt::Blind(reason) => return notice(finding.code, &reason, judgement),

@@ -19,6 +19,7 @@ pub struct Case {
     vantage: Vantage,
     dialled: Option<String>,
     variables_assumed: bool,
+    unrefreshed: bool,
 }
 
 impl Case {
@@ -91,6 +92,10 @@ impl Case {
         self.with(|case| case.variables_assumed = true)
     }
 
+    pub fn unrefreshed(&self) -> Self {
+        self.with(|case| case.unrefreshed = true)
+    }
+
     /// The judgements of every connecting provisioner, together.
     pub fn judge(&self) -> Judgement {
         let folder = tempfile::tempdir().unwrap();
@@ -102,9 +107,10 @@ impl Case {
         let (dir, variables_assumed) = (folder.path().to_owned(), self.variables_assumed);
         let inputs =
             Inputs { cwd: dir.clone(), data_dir: dir.join(".terraform"), dir, variables_assumed, ..Inputs::default() };
-        let evaluator = Evaluator::new(Arc::new(Config::load(&inputs)), Arc::new(self.objects.clone()));
         let progress = |address: &str| self.progress.get(address).copied().unwrap_or(Progress::ToCreate);
-        let survey = Survey::new(&evaluator, &self.vantage, &progress);
+        let evaluator = Evaluator::new(Arc::new(Config::load(&inputs)), Arc::new(self.objects.clone()))
+            .with_pending(|block| !matches!(progress(block), Progress::Existing | Progress::Created));
+        let survey = Survey::new(&evaluator, &self.vantage, &progress).unrefreshed(self.unrefreshed);
         let (mut all, mut judged) = (Judgement::default(), false);
         for address in evaluator.blocks().flat_map(|block| evaluator.instances(&block.address).unwrap_or_default()) {
             let provisioners = evaluator.provisioners(&address, false).unwrap();

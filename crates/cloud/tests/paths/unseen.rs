@@ -81,3 +81,46 @@ fn what_rests_on_an_old_reading_of_a_data_source_is_only_likely() {
         old(case, Changing).finds(&format!("likely {code}"), "");
     }
 }
+
+#[test]
+fn without_a_refresh_an_older_group_may_have_gained_rules() {
+    let older = closed().state("aws_security_group.web", Existing, &json!({ "id": "sg-1", "ingress": [] }));
+    older.finds("certain firewall_blocks", "not 22");
+    older.unrefreshed().finds("likely firewall_blocks", "not 22");
+    closed().unrefreshed().finds("certain firewall_blocks", "not 22");
+}
+
+#[test]
+fn an_assumed_argument_of_the_machine_or_its_subnet_counts_unless_it_is_about_the_login() {
+    let old = |case: &Case, progress| {
+        let attributes = json!({ "tags": ["db"], "public": false, "ami": "ami-1" });
+        case.add(r#"data "external" "x" {}"#).state("data.external.x", progress, &attributes)
+    };
+    let google = fixture(include_str!("fixtures/google.tf"), r#"["web", "ssh"]"#, "data.external.x.tags");
+    let aws = fixture(include_str!("fixtures/aws.tf"), "on_launch = true", "on_launch = data.external.x.public");
+    for (case, code) in [(google, "firewall_blocks"), (aws, "no_public_address")] {
+        old(&case, Existing).finds(&format!("certain {code}"), "");
+        old(&case, Changing).finds(&format!("likely {code}"), "");
+    }
+    old(&closed().swap(r#""ami-1""#, "data.external.x.ami"), Changing).finds("certain firewall_blocks", "");
+}
+
+#[test]
+fn a_private_host_may_join_a_vpn_as_it_boots() {
+    let private = fixture(include_str!("fixtures/aws.tf"), "self.public_ip", "self.private_ip");
+    private.finds("certain no_public_address", "private");
+    private
+        .within(r#""aws_instance" "web""#, r#"user_data = "tailscale up --advertise-routes=10.0.0.0/16""#)
+        .finds("likely no_public_address", "private");
+}
+
+#[test]
+fn a_host_from_a_file_that_the_run_may_write_is_matched_to_no_machine() {
+    let case = closed()
+        .swap("self.public_ip", r#"file("ip")"#)
+        .file("ip", "10.0.1.5")
+        .within(r#""aws_instance" "web""#, r#"private_ip = "10.0.1.5""#)
+        .near("10.0.0.0/16");
+    case.finds("certain firewall_blocks", "not 22");
+    case.add(r#"resource "local_file" "ip" {}"#).is_unjudged("could not be matched");
+}

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use super::overlay::{as_blocks, has_blocks};
 use super::{Evaluator, Instance, Trust};
+use crate::load::Role;
 use crate::syntax::Expr;
 use crate::term::{Data, Outcome, SeqKind, Term};
 use crate::value::Reference;
@@ -20,6 +21,10 @@ fn members(object: &Object) -> Option<BTreeMap<String, &RawValue>> {
 /// The built-in resource, whose `output` is its `input`.
 fn is_terraform_data(instance: &Instance) -> bool {
     instance.declared.name.starts_with("terraform_data.")
+}
+
+fn is_identifier(instance: &Instance, name: &str) -> bool {
+    instance.declared.role == Role::Resource && matches!(name, "id" | "self_link")
 }
 
 fn stored_in(instance: &Instance, object: &Object, name: &str) -> Option<Term> {
@@ -103,6 +108,7 @@ impl Evaluator {
         Ok(match self.set_by_configuration(instance, at)? {
             Some(own) if has_blocks(&own) => (self.extended(&own, &prior)?, Trust::Assumed),
             Some(own) => (own, Trust::Configuration),
+            None if is_identifier(instance, &at.path) => (prior, Trust::OldId),
             None => (prior, Trust::Assumed),
         })
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use applywatch_model::Origin;
 use foldhash::{HashMap, HashSet};
 
+use super::disk::Reads;
 use super::{Evaluator, Scope};
 use crate::limits::{DEPTH, STEPS, TOTAL_STEPS};
 use crate::syntax::Expr;
@@ -18,6 +19,8 @@ pub enum Trust {
     Configuration,
     Plan,
     State,
+    /// The old identifier of a resource that the run may replace. Whichever it becomes, it names that resource.
+    OldId,
     Assumed,
 }
 
@@ -27,7 +30,7 @@ impl From<Trust> for Origin {
             Trust::Configuration => Self::Configuration,
             Trust::Plan => Self::Plan,
             Trust::State => Self::State,
-            Trust::Assumed => Self::Assumed,
+            Trust::OldId | Trust::Assumed => Self::Assumed,
         }
     }
 }
@@ -46,6 +49,7 @@ impl Site {
 #[derive(Clone, Copy, Default)]
 pub struct Trace {
     pub trust: Trust,
+    pub reads: Reads,
     /// Something in it is unknown, and may turn out to be an error.
     pub may_fail: bool,
     /// The lowest level of the varying names that it read.
@@ -58,7 +62,7 @@ type Occurrence = (Site, Option<Arc<str>>);
 #[derive(Default)]
 pub struct Memory {
     /// By address. `None` while it is being worked out.
-    named: RefCell<HashMap<String, Option<(Term, Trust)>>>,
+    named: RefCell<HashMap<String, Option<(Term, Trace)>>>,
     invariant: RefCell<HashMap<Occurrence, (Outcome, Trace)>>,
     /// What was too large for one instance is not tried for the others.
     too_large: RefCell<HashSet<Site>>,
@@ -100,6 +104,7 @@ impl Evaluator {
     pub(super) fn note(&self, met: Trace) {
         self.memory.trace.update(|trace| Trace {
             trust: trace.trust.max(met.trust),
+            reads: trace.reads.and(met.reads),
             may_fail: trace.may_fail || met.may_fail,
             level: trace.level.into_iter().chain(met.level).min(),
         });
@@ -117,7 +122,7 @@ impl Evaluator {
     }
 
     /// Works out one value on a budget of its own. Whatever goes wrong makes it unknown.
-    pub(super) fn isolate(&self, name: &str, site: Site, work: impl FnOnce() -> Outcome) -> (Term, Trust) {
+    pub(super) fn isolate(&self, name: &str, site: Site, work: impl FnOnce() -> Outcome) -> (Term, Trace) {
         let is_too_large = self.memory.too_large.borrow().contains(&site);
         let outer = self.memory.steps.take();
         let (outcome, trace) = self.traced(|| if is_too_large { Err(Stop::TooLarge) } else { self.deeper(work) });
@@ -128,13 +133,13 @@ impl Evaluator {
             }
             Term::unknown(stop.reason(name))
         });
-        (term, trace.trust)
+        (term, trace)
     }
 
     /// Works out the value of this address only once.
     pub(super) fn remember(&self, name: String, site: Site, work: impl FnOnce() -> Outcome) -> Term {
         let known = self.memory.named.borrow().get(&name).cloned();
-        let (term, trust) = match known {
+        let (term, trace) = match known {
             Some(Some(known)) => known,
             Some(None) => return Term::unknown(format!("{name} is part of a reference cycle")),
             None => {
@@ -144,7 +149,7 @@ impl Evaluator {
                 found
             }
         };
-        self.rest_on(trust);
+        self.note(Trace { trust: trace.trust, reads: trace.reads.behind_a_name(), ..Trace::default() });
         term
     }
 

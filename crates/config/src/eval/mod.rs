@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attributes;
+mod disk;
 mod expr;
 mod instances;
 mod loops;
@@ -18,6 +19,8 @@ mod variables;
 use std::sync::Arc;
 
 use applywatch_model::{Objects, Source};
+use disk::Disk;
+pub use disk::Start;
 use memory::Memory;
 pub use memory::Trust;
 pub use names::declared_name;
@@ -45,25 +48,30 @@ pub struct Block {
 pub struct Argument {
     /// Null if that is nothing. Nested blocks are a list of maps.
     pub value: Value,
-    /// It rests on an old attribute that the run may change, or on a variable that may have been given.
+    /// It rests on an old attribute that the run may change, on a variable that may have been given, or on a file
+    /// that the run may write first.
     pub is_assumed: bool,
+    /// All that it assumes is the identifiers of other resources, so it links to those in any case.
+    pub assumes_only_ids: bool,
     /// Its sensitive parts. The redactor may not know them, since they can be pieces of a secret or made from one.
     pub secrets: Vec<String>,
 }
 
-/// It remembers what it has worked out, files included, so make a new one when the objects change.
+/// It remembers what it has worked out, files included, so make a new one when the objects change, or when
+/// it [is outdated](Self::is_outdated).
 ///
 /// An address may leave out instance keys. What depends on them is then unknown.
 pub struct Evaluator {
     config: Arc<Config>,
     objects: Arc<Objects>,
     memory: Memory,
+    disk: Disk,
     pub(crate) compiled: Compiled,
 }
 
 impl Evaluator {
     pub fn new(config: Arc<Config>, objects: Arc<Objects>) -> Self {
-        Self { config, objects, memory: Memory::default(), compiled: Compiled::default() }
+        Self { config, objects, memory: Memory::default(), disk: Disk::default(), compiled: Compiled::default() }
     }
 
     pub fn config(&self) -> &Config {
@@ -96,7 +104,7 @@ impl Evaluator {
 
     /// Whether a `count` or `for_each` behind [`Self::instances`] rests on an assumed value.
     pub fn assumes_instances(&self, block: &str) -> bool {
-        self.traced(|| self.instances(block)).1.trust == Trust::Assumed
+        self.traced(|| self.instances(block)).1.trust >= Trust::OldId
     }
 
     /// As an expression would see it: from the object or from the instance's own argument, by the object's standing.
@@ -108,10 +116,19 @@ impl Evaluator {
     /// Only what the configuration writes.
     pub fn argument(&self, address: &str, name: &str) -> Argument {
         let (term, trust) = match self.locate(address) {
-            Some(it) => self.isolate(&it.address, it.site(name), || self.argument_of(&it, name)),
+            Some(it) => {
+                let (term, trace) = self.isolate(&it.address, it.site(name), || self.argument_of(&it, name));
+                let may_change = trace.reads.any() && self.writer_before(&it, None).is_some();
+                (term, if may_change { Trust::Assumed } else { trace.trust })
+            }
             None => (Term::unknown(undeclared(address)), Trust::Configuration),
         };
-        Argument { value: term.to_value(), is_assumed: trust == Trust::Assumed, secrets: secrets::marked_in(&term) }
+        Argument {
+            value: term.to_value(),
+            is_assumed: trust >= Trust::OldId,
+            assumes_only_ids: trust == Trust::OldId,
+            secrets: secrets::marked_in(&term),
+        }
     }
 
     /// The line of an argument or nested block. Without a name, or where that is not written, the block's own.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use applywatch_model::{self as model, Arg, Connection, Secret, Setting, Source};
 
-use super::memory::Site;
-use super::{Evaluator, Instance, Scope, Trust};
-use crate::Value;
+use super::memory::{Site, Trace};
+use super::{Evaluator, Instance, Scope, Start, Trust};
 use crate::load::files;
 use crate::syntax::{Attribute, Block};
-use crate::term::{Data, Term, Type};
+use crate::term::{AWAITED, Data, Term, Type};
+use crate::{Value, writers};
 
 #[derive(Clone)]
 pub struct ProvisionerConfig {
@@ -29,7 +29,31 @@ pub struct ProvisionerConfig {
     /// The connection's credentials and sensitive values, and what the block itself calls secret, as in its
     /// `environment`. The redactor must learn them before it is recorded.
     pub secrets: Vec<String>,
+    /// The lines of the connection whose values are assumed because they read files, and what may write those first.
+    pub provisional: Vec<(Source, Arc<str>)>,
+    /// The arguments that fail, that we cannot evaluate, or that name a missing file, each with the reason.
+    /// One that only waits for a provider is not among them.
+    pub troubles: Vec<(String, String)>,
 }
+
+impl ProvisionerConfig {
+    /// Whether it runs a local command that does more than wait.
+    pub fn may_act_locally(&self) -> bool {
+        self.kind == "local-exec" && !self.command.as_ref().is_some_and(|text| writers::only_sleeps(text.expose()))
+    }
+}
+
+/// Where a provisioner stands in the run.
+#[derive(Clone, Copy)]
+enum Turn {
+    Foreseen,
+    /// An earlier one of its instance is running, so its host may be probed.
+    Next,
+    Started(Start),
+}
+
+/// The arguments that decide where a probe goes.
+const PLACING: [Arg; 6] = [Arg::Host, Arg::Port, Arg::BastionHost, Arg::BastionPort, Arg::ProxyHost, Arg::ProxyPort];
 
 fn type_of(arg: Arg) -> Type {
     match arg {
@@ -48,6 +72,10 @@ fn setting(attribute: &Attribute, term: &Term, trust: Trust) -> Setting {
     Setting { value, origin: trust.into(), expression: attribute.shown(), source: Some(attribute.source()) }
 }
 
+fn unless_written(reason: &str, writer: Option<&str>) -> String {
+    writer.map_or_else(|| reason.to_owned(), |writer| format!("{reason}, though {writer} may write files first"))
+}
+
 /// A program is not a script, whatever bytes it holds.
 fn has_crlf(script: &[u8]) -> bool {
     script.split(|&byte| byte == b'\n').any(|line| line.ends_with(b"\r")) && !script.contains(&0)
@@ -56,19 +84,39 @@ fn has_crlf(script: &[u8]) -> bool {
 impl Evaluator {
     /// Those that run when the instance is created, or destroyed, in order. `None` if its block was not found.
     pub fn provisioners(&self, address: &str, destroying: bool) -> Option<Vec<ProvisionerConfig>> {
+        self.provisioners_at(address, destroying, None)
+    }
+
+    /// The same once one of them has started, and so has read its files.
+    pub fn provisioners_at(
+        &self,
+        address: &str,
+        destroying: bool,
+        start: Option<Start>,
+    ) -> Option<Vec<ProvisionerConfig>> {
         let declared = self.locate(address).map(Arc::unwrap_or_clone);
         let instance = declared.or_else(|| self.locate_removed(address))?;
-        Some(self.provisioners_of(instance, destroying))
+        Some(self.provisioners_of(instance, destroying, start))
     }
 
-    pub(super) fn provisioners_of(&self, instance: Instance, destroying: bool) -> Vec<ProvisionerConfig> {
+    pub(super) fn provisioners_of(
+        &self,
+        instance: Instance,
+        destroying: bool,
+        start: Option<Start>,
+    ) -> Vec<ProvisionerConfig> {
         let instance = Arc::new(Instance { destroying, ..instance });
         let blocks = instance.declared.block.body.blocks("provisioner");
-        let due = blocks.filter(|block| block.body.word("when").is_some_and(|when| when == "destroy") == destroying);
-        due.map(|block| self.provisioner(&instance, block)).collect()
+        let due = blocks.filter(|block| writers::runs_at_destroy(block) == destroying);
+        let turn = |position| match start {
+            Some(start) if start.position == position => Turn::Started(start),
+            Some(_) => Turn::Next,
+            None => Turn::Foreseen,
+        };
+        due.enumerate().map(|(position, block)| self.provisioner(&instance, block, turn(position))).collect()
     }
 
-    fn provisioner(&self, instance: &Arc<Instance>, block: &Block) -> ProvisionerConfig {
+    fn provisioner(&self, instance: &Arc<Instance>, block: &Block, turn: Turn) -> ProvisionerConfig {
         // The provisioner's block overrides the resource's, argument by argument, and so does a null.
         let blocks = || instance.declared.block.body.blocks("connection").chain(block.body.blocks("connection"));
         let attributes = blocks().flat_map(|connection| &connection.body.attributes);
@@ -84,16 +132,37 @@ impl Evaluator {
             command: None,
             crlf_script: None,
             secrets: self.secrets_of(&block.body.secret_parts(), &Scope::instance(instance)).into_iter().collect(),
+            provisional: Vec::new(),
+            troubles: Vec::new(),
         };
         for (arg, attribute) in merged {
-            let (term, trust) = self.evaluate(instance, attribute, &type_of(arg));
+            let (mut term, Trace { mut trust, reads, .. }) = self.evaluate(instance, attribute, &type_of(arg));
+            let secret = term.to_text().ok().filter(|text| !text.is_empty() && (term.sensitive || arg.is_secret()));
+            config.secrets.extend(secret.map(|text| text.to_string()));
+            let writer = reads.any().then(|| self.writer_before(instance, Some(block))).flatten();
+            if let Some(reason) = term.is_unknown().then(|| term.reason()).filter(|it| !it.starts_with(AWAITED)) {
+                config.troubles.push((arg.to_string(), unless_written(&reason, writer.as_deref())));
+            }
+            match (turn, writer) {
+                (Turn::Started(start), _) if reads.are_newer_than(start) => {
+                    term = Term::unknown(
+                        "a file that it reads was written during the run, perhaps after Terraform read it",
+                    );
+                }
+                (Turn::Started(_), _) | (_, None) => {}
+                (Turn::Next, Some(writer)) if PLACING.contains(&arg) => {
+                    term = Term::unknown(format!("it reads a file that {writer} may still write"));
+                }
+                (_, Some(writer)) => {
+                    trust = Trust::Assumed;
+                    config.provisional.push((attribute.source(), writer));
+                }
+            }
             match arg {
                 Arg::Host => config.host = term.to_value(),
                 Arg::BastionHost => config.bastion_host = term.to_value(),
                 _ => {}
             }
-            let secret = term.to_text().ok().filter(|text| !text.is_empty() && (term.sensitive || arg.is_secret()));
-            config.secrets.extend(secret.map(|text| text.to_string()));
             config.connection.settings.insert(arg, setting(attribute, &term, trust));
         }
         match config.kind.as_str() {
@@ -106,10 +175,11 @@ impl Evaluator {
             }
             _ => {}
         }
+        config.troubles.extend(block.body.attributes.iter().filter_map(|it| self.missing_upload(instance, block, it)));
         config
     }
 
-    fn evaluate(&self, instance: &Arc<Instance>, attribute: &Attribute, to: &Type) -> (Term, Trust) {
+    fn evaluate(&self, instance: &Arc<Instance>, attribute: &Attribute, to: &Type) -> (Term, Trace) {
         self.isolate(&format!("{} at {}", attribute.name, attribute.span), Site::of(attribute), || {
             instance.declared.body()?;
             self.eval(&attribute.expr, &Scope::instance(instance))?.convert(to, self)
@@ -121,9 +191,9 @@ impl Evaluator {
         if !is_inline && !matches!(attribute.name.as_str(), "script" | "scripts") {
             return None;
         }
-        let (term, trust) = self.evaluate(instance, attribute, &Type::Any);
+        let (term, Trace { trust, .. }) = self.evaluate(instance, attribute, &Type::Any);
         let items = term.members().unwrap_or(std::slice::from_ref(&term));
-        let name = items.iter().filter(|_| trust != Trust::Assumed).find_map(|item| {
+        let name = items.iter().filter(|_| trust < Trust::OldId).find_map(|item| {
             let Data::Text(text) = &item.data else { return None };
             let is_crlf = if is_inline { has_crlf(text.as_bytes()) } else { self.is_crlf_file(text) };
             let is_shown = !is_inline && !term.summary().sensitive;
@@ -133,9 +203,34 @@ impl Evaluator {
         Some((name, if is_inline { attribute.span.source(None) } else { attribute.source() }))
     }
 
+    /// An argument that names a file to upload which is not there, and the reason.
+    fn missing_upload(
+        &self,
+        instance: &Arc<Instance>,
+        block: &Block,
+        attribute: &Attribute,
+    ) -> Option<(String, String)> {
+        let kind = block.labels.first()?.as_str();
+        if !matches!((kind, attribute.name.as_str()), ("remote-exec", "script" | "scripts") | ("file", "source")) {
+            return None;
+        }
+        let (term, _) = self.evaluate(instance, attribute, &Type::Any);
+        let is_missing = |path: &str| {
+            // Only the file provisioner expands `~`.
+            let at_home = path.strip_prefix("~/").filter(|_| kind == "file").zip(self.config.home.as_ref());
+            let path = at_home.map_or_else(|| self.config.dir.join(path), |(rest, home)| home.join(rest));
+            matches!(path.try_exists(), Ok(false))
+        };
+        let items = term.members().unwrap_or(std::slice::from_ref(&term));
+        let missing = items.iter().find(|item| item.to_text().is_ok_and(|path| is_missing(&path)))?;
+        let reason =
+            format!("{} at {} does not exist", missing.clone().marked(term.sensitive).as_shown_path(), attribute.span);
+        Some((attribute.name.clone(), unless_written(&reason, self.writer_before(instance, Some(block)).as_deref())))
+    }
+
     fn is_crlf_file(&self, path: &str) -> bool {
         let is_crlf = self.remember(format!("the script {path}"), Site::of(&self.config), || {
-            Ok(files::bytes(&self.config.dir.join(path)).is_ok_and(|script| has_crlf(&script)).into())
+            Ok(self.look_at(&self.config.dir.join(path), files::bytes).is_ok_and(|script| has_crlf(&script)).into())
         });
         matches!(is_crlf.data, Data::Bool(true))
     }

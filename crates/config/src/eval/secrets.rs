@@ -89,7 +89,7 @@ impl Evaluator {
                 for instance in instances.unwrap_or_else(keyless) {
                     found.extend(self.secrets_of(&varying, &Scope::instance(&instance)));
                     let provisioners =
-                        [false, true].map(|destroying| self.provisioners_of((*instance).clone(), destroying));
+                        [false, true].map(|destroying| self.provisioners_of((*instance).clone(), destroying, None));
                     found.extend(provisioners.into_iter().flatten().flat_map(|provisioner| provisioner.secrets));
                 }
             }

@@ -1,4 +1,4 @@
-//! Functions on paths, files and templates. A path is never quoted in a reason: it may be a key given by mistake.
+//! Functions on paths, files and templates.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -60,8 +60,8 @@ fn located(args: &Args) -> Outcome<PathBuf> {
 
 /// Only a missing file is certain to fail for Terraform too.
 fn read(args: &Args) -> Outcome<Vec<u8>> {
-    let bytes = files::bytes(&located(args)?).map_err(|failure| match failure.kind() {
-        ErrorKind::NotFound => Stop::Error("the file does not exist".to_owned()),
+    let bytes = args.evaluator.look_at(&located(args)?, files::bytes).map_err(|failure| match failure.kind() {
+        ErrorKind::NotFound => Stop::Error(format!("{} does not exist", args[0].as_shown_path())),
         _ => {
             Stop::Unknown(format!("a file that the configuration names cannot be read: {}", files::describe(&failure)))
         }
@@ -71,7 +71,7 @@ fn read(args: &Args) -> Outcome<Vec<u8>> {
 }
 
 fn fileexists(args: &Args) -> Outcome {
-    match located(args)?.metadata() {
+    match args.evaluator.look_at(&located(args)?, Path::metadata) {
         Ok(metadata) if metadata.is_file() => Ok(true.into()),
         Ok(_) => error("the path is not a regular file"),
         Err(failure) if failure.kind() == ErrorKind::NotFound => Ok(false.into()),

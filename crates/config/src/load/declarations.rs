@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::syntax::{Attribute, Block, Body};
 use crate::term::{Outcome, unknown};
+use crate::{Problem, ProblemKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -105,14 +106,14 @@ fn declared_in(file: Body) -> impl Iterator<Item = Declared> {
 /// One file of a folder.
 pub struct Parsed {
     pub is_override: bool,
-    pub body: Result<Body, String>,
+    pub body: Result<Body, Problem>,
 }
 
 #[derive(Default)]
 pub struct Declarations {
     by_name: BTreeMap<String, Arc<Declared>>,
     pub files: usize,
-    pub problems: Vec<String>,
+    pub problems: Vec<Problem>,
 }
 
 impl Declarations {
@@ -138,7 +139,7 @@ impl Declarations {
                         let (name, at) = (declared.name.replace(':', " "), &declared.block.span);
                         let problem = format!("{name} is declared at {} and again at {at}", first.get().block.span);
                         first.into_mut().doubt = Some(problem.clone());
-                        all.problems.push(problem);
+                        all.problems.push(ProblemKind::Syntax.because(problem));
                     }
                     // What it overrides is in a file that cannot be read, or else Terraform refuses it.
                     (Entry::Vacant(_), true) if declared.role != Role::Provider => {}

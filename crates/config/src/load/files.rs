@@ -6,6 +6,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytes;
 
 use crate::limits::TEXT_BYTES;
+use crate::{Problem, ProblemKind};
 
 pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     let metadata = path.metadata()?;
@@ -22,11 +23,11 @@ pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// A configuration file's text. The error is a sentence about `name`.
-pub fn text(dir: &Path, name: &str) -> Result<String, String> {
+pub fn text(dir: &Path, name: &str) -> Result<String, Problem> {
     let mut decoded = Vec::new();
     bytes(&dir.join(name))
         .and_then(|bytes| DecodeReaderBytes::new(bytes.as_slice()).read_to_end(&mut decoded))
-        .map_err(|error| format!("{name} cannot be read: {}", describe(&error)))?;
+        .map_err(|error| ProblemKind::Unread.because(format!("{name} cannot be read: {}", describe(&error))))?;
     Ok(String::from_utf8_lossy(&decoded).into_owned())
 }
 

@@ -14,8 +14,10 @@ pub use declarations::{Declared, Role};
 pub use given::Given;
 pub use tree::Module;
 
+use crate::Problem;
 use crate::eval::Trust;
 use crate::graph::Graph;
+use crate::writers::{self, Writer};
 
 #[derive(Clone, Default)]
 pub struct Inputs {
@@ -54,7 +56,8 @@ pub struct Config {
     pub(crate) home: Option<PathBuf>,
     pub(crate) workspace: String,
     is_complete: bool,
-    problems: Vec<String>,
+    problems: Vec<Problem>,
+    pub(crate) writers: Vec<Writer>,
     graph: OnceLock<Graph>,
 }
 
@@ -66,6 +69,7 @@ impl Config {
         let given = Given::read(inputs, &modules[0].declarations, &mut problems);
         let home = ["HOME", "USERPROFILE"].iter().find_map(|&name| inputs.env.get(name)).map(PathBuf::from);
         Self {
+            writers: writers::find(&modules),
             modules,
             given,
             dir: inputs.dir.clone(),
@@ -94,8 +98,13 @@ impl Config {
     }
 
     /// One sentence each, which quotes no value.
-    pub fn problems(&self) -> &[String] {
-        &self.problems
+    pub fn problems(&self) -> Vec<String> {
+        self.problems.iter().map(Problem::to_string).collect()
+    }
+
+    /// The same with their kinds, and then the variables' values that were read but that Terraform would refuse.
+    pub fn objections(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().chain(&self.given.refusals)
     }
 
     /// Some provisioner connects, or one that does may be out of our sight.
@@ -127,6 +136,10 @@ impl Config {
 
     /// Each resource and data block that depends on others, with the nearest of those on every path.
     pub fn dependencies(&self) -> Dependencies {
-        self.graph.get_or_init(|| Graph::new(&self.modules)).dependencies()
+        self.graph().dependencies()
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        self.graph.get_or_init(|| Graph::new(&self.modules))
     }
 }

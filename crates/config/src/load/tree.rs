@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::declarations::{Declarations, Parsed};
 use super::{Declared, Inputs, Role, files};
 use crate::limits::{MODULE_CALLS, NESTING};
-use crate::syntax;
+use crate::{Problem, ProblemKind, syntax};
 
 /// One module call, or the root.
 pub struct Module {
@@ -125,7 +125,7 @@ impl<'a> Loader<'a> {
 }
 
 /// The modules, a level at a time, and the problems met.
-pub fn load(inputs: &Inputs) -> (Vec<Module>, Vec<String>) {
+pub fn load(inputs: &Inputs) -> (Vec<Module>, Vec<Problem>) {
     let loader = Loader::new(inputs);
     let root = Arc::new(loader.read("."));
     let mut problems = root.problems.clone();
@@ -150,7 +150,7 @@ pub fn load(inputs: &Inputs) -> (Vec<Module>, Vec<String>) {
             }
         }
         if modules.len() + calls.len() > MODULE_CALLS && blamed.insert(std::ptr::null()) {
-            problems.push(format!("only the first {MODULE_CALLS} module calls are read"));
+            problems.push(ProblemKind::Unread.because(format!("only the first {MODULE_CALLS} module calls are read")));
         }
         let unread: BTreeSet<_> =
             calls.iter().flat_map(|(.., dir)| dir).filter(|&dir| !folders.contains_key(dir)).collect();
@@ -169,7 +169,8 @@ pub fn load(inputs: &Inputs) -> (Vec<Module>, Vec<String>) {
                 Ok(modules.len() - 1)
             });
             let found = found.map_err(|cause| format!("{address} ({}) {cause}", call.block.span));
-            problems.extend(found.clone().err().filter(|_| blamed.insert(Arc::as_ptr(&call))));
+            let missing = found.as_ref().err().filter(|_| blamed.insert(Arc::as_ptr(&call)));
+            problems.extend(missing.map(|text| ProblemKind::MissingModule.because(text)));
             modules[caller].calls.insert(call.name.clone(), found);
         }
         level = level.end..modules.len();

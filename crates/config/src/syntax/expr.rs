@@ -118,6 +118,15 @@ impl Expr {
         found
     }
 
+    /// False only if evaluating it is sure to meet a name or a call.
+    pub fn is_constant(&self) -> bool {
+        match self {
+            Self::Name(..) | Self::Call(_) => false,
+            Self::Tuple(_) | Self::Object(_) | Self::Binary(..) => !self.any_inner(|inner| !inner.is_constant()),
+            _ => true,
+        }
+    }
+
     /// Visits each name that is not among `bound` or a loop's own, with its steps.
     pub fn references<'a>(&'a self, bound: &mut Vec<&'a str>, visit: &mut dyn FnMut(&'a str, &'a [Step])) {
         if let Self::Name(root, steps) = self

@@ -1,5 +1,7 @@
 //! Refuses, in one pass, the text on which the parser would take more than linear time.
 
+use crate::Problem;
+use crate::ProblemKind::Unread;
 use crate::limits::{NESTING, OBJECT_ENTRIES};
 
 /// After a syntax error the parser reads a chain's second or later operand twice, so such chains
@@ -87,7 +89,7 @@ fn word(text: &[u8]) -> &[u8] {
     &text[..text.iter().take_while(is_part).count()]
 }
 
-pub fn check(text: &str, is_template: bool) -> Result<(), String> {
+pub fn check(text: &str, is_template: bool) -> Result<(), Problem> {
     let mut outer = Vec::new();
     let mut frame = Frame::new(if is_template { Mode::Lines(None) } else { Mode::Braces }, 0);
     let mut rest = text.as_bytes();
@@ -96,14 +98,14 @@ pub fn check(text: &str, is_template: bool) -> Result<(), String> {
         rest = rest.get(length..).unwrap_or_default();
         match next {
             Move::Stay if frame.entries > OBJECT_ENTRIES && !outer.is_empty() => {
-                return Err(format!("an object has more than {OBJECT_ENTRIES} entries"));
+                return Err(Unread.because(format!("an object has more than {OBJECT_ENTRIES} entries")));
             }
             Move::Stay => {}
             Move::Open(mode) => {
                 let inner = Frame::new(mode, frame.chains + usize::from(frame.operators > 1));
                 // A string and its interpolation are two frames here, and one level to the parser.
                 if outer.len() > 2 * NESTING || inner.chains > CHAINS {
-                    return Err("it is nested too deeply".to_owned());
+                    return Err(Unread.because("it is nested too deeply"));
                 }
                 outer.push(std::mem::replace(&mut frame, inner));
             }

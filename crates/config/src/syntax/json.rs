@@ -6,6 +6,8 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{Attribute, Block, Body, Expr, File, Span, native};
+use crate::Problem;
+use crate::ProblemKind::{Mistake, Syntax, Unread};
 use crate::limits::NESTING;
 use crate::term::Term;
 
@@ -73,8 +75,9 @@ fn strings(parent: &str, name: &str) -> Strings {
     }
 }
 
-pub fn body(file: &Arc<File>, values_only: bool) -> Result<Body, String> {
-    let root = serde_json::from_str(&file.text).map_err(|error| format!("invalid JSON at line {}", error.line()))?;
+pub fn body(file: &Arc<File>, values_only: bool) -> Result<Body, Problem> {
+    let root = serde_json::from_str(&file.text)
+        .map_err(|error| Mistake.because(format!("invalid JSON at line {}", error.line())))?;
     Reader { file, depth: 0 }.body(if values_only { "tfvars" } else { "" }, root)
 }
 
@@ -91,16 +94,17 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads one level of a value, and gives the reader for the next.
-    fn open<T: Deserialize<'a>>(self, value: &'a RawValue) -> Result<(T, Self), String> {
+    fn open<T: Deserialize<'a>>(self, value: &'a RawValue) -> Result<(T, Self), Problem> {
         if self.depth >= NESTING {
-            return Err("it is nested too deeply".to_owned());
+            return Err(Unread.because("it is nested too deeply"));
         }
         let line = || self.file.line(self.span(value).range.start);
-        let opened = serde_json::from_str(value.get()).map_err(|_| format!("unexpected value at line {}", line()))?;
+        let opened = serde_json::from_str(value.get())
+            .map_err(|_| Syntax.because(format!("unexpected value at line {}", line())))?;
         Ok((opened, Self { depth: self.depth + 1, ..self }))
     }
 
-    fn body(self, parent: &str, value: &'a RawValue) -> Result<Body, String> {
+    fn body(self, parent: &str, value: &'a RawValue) -> Result<Body, Problem> {
         let (Members(members), inner) = self.open(value)?;
         let mut body = Body::default();
         for (name, value) in members.into_iter().filter(|(name, _)| name != "//") {
@@ -122,7 +126,7 @@ impl<'a> Reader<'a> {
         wanted: usize,
         value: &'a RawValue,
         out: &mut Vec<Block>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Problem> {
         match value.get().as_bytes() {
             b"null" => {}
             [b'[', ..] => {
@@ -145,7 +149,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn expr(self, value: &'a RawValue, strings: Strings) -> Result<Expr, String> {
+    fn expr(self, value: &'a RawValue, strings: Strings) -> Result<Expr, Problem> {
         let string = |text: &str| {
             let parsed = match strings {
                 Strings::Text => Ok(Expr::text(text)),
@@ -164,7 +168,7 @@ impl<'a> Reader<'a> {
             [b'{', ..] => {
                 let (Members(members), inner) = self.open(value)?;
                 let members = members.iter().map(|(key, value)| Ok((string(key), inner.expr(value, strings)?)));
-                Expr::Object(members.collect::<Result<_, String>>()?)
+                Expr::Object(members.collect::<Result<_, Problem>>()?)
             }
             _ => Expr::Literal(Term::from_json(&self.open(value)?.0, true)),
         })

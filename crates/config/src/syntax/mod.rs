@@ -1,5 +1,6 @@
 //! One syntax tree for Terraform's native and JSON files, with the lines that things came from.
 
+mod dotted;
 mod expr;
 mod guard;
 pub mod json;
@@ -13,6 +14,9 @@ use std::sync::{Arc, OnceLock};
 
 pub use expr::{Call, Expr, For, Loop, Part, Step};
 pub use secret::SecretPart;
+pub use shown::could_be_key;
+
+use crate::Problem;
 
 pub struct File {
     /// Relative to the root module.
@@ -102,8 +106,8 @@ impl Body {
 
 /// Parses a file in the syntax that its name implies. With `values_only`, as in a tfvars file, JSON strings are plain
 /// text. The error is a sentence that quotes nothing from the file.
-pub fn parse(name: &str, text: String, values_only: bool) -> Result<Body, String> {
+pub fn parse(name: &str, text: String, values_only: bool) -> Result<Body, Problem> {
     let body =
         if json::is_json(name) { json::body(&File::new(name, text), values_only) } else { native::body(name, text) };
-    body.map_err(|cause| format!("{name} cannot be parsed: {cause}"))
+    body.map_err(|cause| cause.kind.because(format!("{name} cannot be parsed: {cause}")))
 }

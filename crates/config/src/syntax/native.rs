@@ -9,11 +9,13 @@ use hcl_edit::structure::Structure;
 use regex::Regex;
 
 use super::template::Layout;
-use super::{Attribute, Block, Body, Call, Expr, File, For, Loop, Span, Step, guard};
+use super::{Attribute, Block, Body, Call, Expr, File, For, Loop, Span, Step, dotted, guard};
 use crate::term::Term;
+use crate::{Problem, ProblemKind};
 
 /// Each one costs another parse of the file.
 const REPEATED_KEYS: usize = 32;
+const REPEATED_KEY: &str = "redefined object key";
 
 /// The parser bounds its own depth, but an unoptimised build of it needs megabytes of stack to get there.
 fn with_stack<T>(parse: impl FnOnce() -> T) -> T {
@@ -22,9 +24,16 @@ fn with_stack<T>(parse: impl FnOnce() -> T) -> T {
 }
 
 /// The error's own `Display` would quote the line.
-fn describe(error: &Error) -> String {
-    let what = error.message().split(';').next().unwrap_or_default();
-    format!("{what} at line {}", error.location().line())
+fn describe(error: &Error) -> Problem {
+    let (message, line) = (error.message(), error.location().line());
+    let (what, expected) = message.split_once("; expected ").unwrap_or((message, ""));
+    if expected.starts_with("at most ") {
+        ProblemKind::Unread.because(format!("line {line} is past the limit of {expected}"))
+    } else if message.contains(REPEATED_KEY) {
+        ProblemKind::Unread.because(format!("too many object keys are repeated, as at line {line}"))
+    } else {
+        ProblemKind::Syntax.because(format!("{} at line {line}", what.split(';').next().unwrap_or_default()))
+    }
 }
 
 /// Terraform lets the last of two equal object keys win, and the parser refuses them.
@@ -32,7 +41,7 @@ fn describe(error: &Error) -> String {
 fn disguise_repeated_key(text: &mut String, error: &Error) -> Option<()> {
     static KEY: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\A(?:([\w-]+)|([^=:\n]+?))[ \t]*[=:]").expect("a constant pattern"));
-    let start = error.message().contains("redefined object key").then(|| error.location().offset())?;
+    let start = error.message().contains(REPEATED_KEY).then(|| error.location().offset())?;
     let found = KEY.captures(text.get(start..)?)?;
     let (key, quote) = found.get(1).map(|name| (name, "\"")).or_else(|| Some((found.get(2)?, "")))?;
     let (end, disguised) = (start + key.end(), format!("({quote}{}{quote})", key.as_str()));
@@ -40,13 +49,15 @@ fn disguise_repeated_key(text: &mut String, error: &Error) -> Option<()> {
     Some(())
 }
 
-pub fn body(name: &str, mut text: String) -> Result<Body, String> {
+pub fn body(name: &str, mut text: String) -> Result<Body, Problem> {
     guard::check(&text, false)?;
     with_stack(|| {
         let mut repairs = 0..REPEATED_KEYS;
         loop {
             match parser::parse_body(&text) {
-                Ok(parsed) => return Ok(structures(&File::new(name, text), &parsed)),
+                Ok(parsed) => {
+                    return dotted::check(&parsed, &text).map(|()| structures(&File::new(name, text), &parsed));
+                }
                 Err(error) => repairs
                     .next()
                     .and_then(|_| disguise_repeated_key(&mut text, &error))
@@ -56,14 +67,14 @@ pub fn body(name: &str, mut text: String) -> Result<Body, String> {
     })
 }
 
-pub fn expression(text: &str) -> Result<Expr, String> {
+pub fn expression(text: &str) -> Result<Expr, Problem> {
     guard::check(text, false)?;
     let text = text.trim();
     with_stack(|| Ok(Reducer(text).expr(&parser::parse_expr(text).map_err(|error| describe(&error))?)))
 }
 
 /// A template file, or a string in a JSON file.
-pub fn template(text: &str) -> Result<Expr, String> {
+pub fn template(text: &str) -> Result<Expr, Problem> {
     if !text.contains("${") && !text.contains("%{") {
         return Ok(Expr::text(text));
     }

@@ -10,6 +10,11 @@ const SHOWN_CHARS: usize = 200;
 /// No path to a key is this long, and every key is longer.
 const PATH_BYTES: usize = 100;
 
+/// Whether text that is given as a path could be a key's content.
+pub fn could_be_key(path: &str) -> bool {
+    path.len() > PATH_BYTES || path.contains('\n')
+}
+
 impl Expr {
     /// Whether a literal in it could end up in its value. Paths and keys cannot.
     fn spells_value(&self) -> bool {
@@ -33,7 +38,7 @@ impl Expr {
     /// A key's content where its path belongs.
     fn spells_key(&self) -> bool {
         match self {
-            Self::Literal(term) => term.to_text().is_ok_and(|text| text.len() > PATH_BYTES || text.contains('\n')),
+            Self::Literal(term) => term.to_text().is_ok_and(|text| could_be_key(&text)),
             _ => self.any_inner(Self::spells_key),
         }
     }

@@ -17,9 +17,13 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::eval::{Instance, Place};
 use crate::limits::{NESTING, TEXT_BYTES, WEIGHT};
+use crate::syntax::could_be_key;
 use crate::value::{Reference, Unknown};
 
-/// Why an operation gave no value. The texts never quote one.
+/// How the reason begins for a value that is merely not known yet.
+pub const AWAITED: &str = "only the provider knows";
+
+/// Why an operation gave no value. The texts quote none but the path of a missing file.
 #[derive(Clone)]
 pub enum Stop {
     /// Terraform fails here too, so `try` goes on to its next argument. When in doubt, use `Unknown`.
@@ -161,7 +165,7 @@ impl Term {
 
     /// An attribute that only the provider can tell.
     pub fn awaited(reference: Reference) -> Self {
-        let reason = format!("only the provider knows {reference}");
+        let reason = format!("{AWAITED} {reference}");
         Self::standing_for(reference, reason)
     }
 
@@ -200,6 +204,12 @@ impl Term {
     pub fn marked(mut self, sensitive: bool) -> Self {
         self.sensitive |= sensitive;
         self
+    }
+
+    /// A path as a reason may name it: not if it is sensitive, or could be a key given by mistake.
+    pub fn as_shown_path(&self) -> String {
+        let path = self.to_text().ok().filter(|path| !self.sensitive && !could_be_key(path));
+        path.map_or_else(|| "the file".to_owned(), |path| format!("\"{path}\""))
     }
 
     pub fn summary(&self) -> Summary {

@@ -90,5 +90,16 @@ fn only_regular_files_of_a_sane_size_are_read() {
     assert_eq!(evaluator.config().problems(), ["large.tf cannot be read: it is larger than 16 MiB"]);
     assert_unknown(&provisioner.host, "it is larger than 16 MiB");
     assert!(setting(&provisioner, Arg::User).0.ends_with("it is not a regular file"));
-    assert!(setting(&provisioner, Arg::Password).0.ends_with("in file(), the file does not exist"));
+    assert!(setting(&provisioner, Arg::Password).0.ends_with(r#"in file(), "missing" does not exist"#));
+}
+
+#[test]
+fn an_address_without_quotes_is_refused_as_terraform_does() {
+    let problems = |value: &str| Project::new(format!("locals {{\n a = {value}\n}}")).evaluator().config().problems();
+    for refused in ["198.18.0.1", "[f(198.18.0.1)]", "\"a${b.0.1}\""] {
+        assert_eq!(problems(refused), ["main.tf cannot be parsed: a number with several dots at line 2 needs quotes"]);
+    }
+    for accepted in ["\"198.18.0.1\" # 1.2.3.4", "<<E\n198.18.0.1\nE", "b.0.c.1", "b.0 .1", "b[0][1]"] {
+        assert_eq!(problems(accepted), [""; 0], "{accepted}");
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use applywatch_config::Start;
 use applywatch_model::rules::Local;
 use applywatch_model::{Action, Attempt, By, Finding, Kind, Millis};
 use applywatch_probe::{climb, inspect};
@@ -73,9 +74,10 @@ impl Background {
         let Owner::Provisioner { resource, index } = visit.owner else { return };
         let record = &journal.run.resources[resource];
         let before = visit.connection.clone();
+        let start = Start { position: visit.position, at: visit.started_at, run_began_at: journal.run.started_at };
         visit.configure(
             &record.provisioners[index].kind,
-            self.knowledge.provisioners(&journal.run, &record.address, visit.destroying),
+            self.knowledge.provisioners(&journal.run, &record.address, visit.destroying, start),
         );
         let addresses =
             visit.destroying.then(|| self.knowledge.addresses(&journal.run, &record.address, true)).flatten();

@@ -3,14 +3,17 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use applywatch_cloud::{Progress, Survey, Vantage};
-use applywatch_config::Evaluator;
+use applywatch_config::{Evaluator, ProvisionerConfig};
 use applywatch_model::rules::{self, Local};
-use applywatch_model::{Action, Arg, Connection, Finding, Phase, Resource, ResourceStatus, Run, address};
+use applywatch_model::{Action, Arg, Connection, Finding, Phase, Resource, ResourceStatus, Run, Verdict, address};
 use applywatch_probe::{Environment, inspect};
 use applywatch_terraform::state;
 use ipnet::IpNet;
 
 use super::Knowledge;
+
+/// Arguments that could not be checked are named up to this many.
+const TROUBLES_SHOWN: usize = 20;
 
 /// A resource whose provisioners are to be judged.
 pub struct Subject {
@@ -66,21 +69,41 @@ impl Knowledge {
         let progress: HashMap<String, Progress> =
             run.resources.values().map(|it| (it.address.clone(), progress(it))).collect();
         let informed = self.ledger.is_informed() || run.phase == Phase::Applying || run.summary.is_some();
+        let pending = self.pending_blocks(run);
+        let call = &self.project.call;
+        let unrefreshed = call.assumed || call.invocation.flag("refresh") == Some(false);
+        // In an apply, Terraform reports what it cannot evaluate.
+        let only_checking = run.info.operation == "plan";
         move || {
-            let evaluators = views.map(|objects| Evaluator::new(config.clone(), objects));
-            let mut judge = Judge { evaluators: &evaluators, environment, inspected: BTreeMap::new() };
+            let is_pending = |block: &str| pending.as_ref().is_none_or(|pending| pending.contains(block));
+            let evaluators = views.map(|objects| Evaluator::new(config.clone(), objects).with_pending(is_pending));
+            let mut judge =
+                Judge { evaluators: &evaluators, environment, inspected: BTreeMap::new(), troubles: BTreeMap::new() };
             let vantage = vantage();
             let progress = |address: &str| {
                 if informed { progress.get(address).copied().unwrap_or(Progress::Existing) } else { Progress::Unknown }
             };
-            let survey = Survey::new(&evaluators[0], &vantage, &progress);
+            let survey = Survey::new(&evaluators[0], &vantage, &progress).unrefreshed(unrefreshed);
             let mut forecast = Forecast::default();
             for subject in subjects {
                 let foreseen = judge.subject(&subject, &survey, &mut forecast.notices);
                 forecast.subjects.push((subject, foreseen));
             }
+            if only_checking {
+                forecast.notices.extend(judge.unchecked());
+            }
             forecast
         }
+    }
+
+    /// The blocks that the run has yet to act on, once its whole plan is known.
+    fn pending_blocks(&self, run: &Run) -> Option<HashSet<String>> {
+        let plan = self.project.plan.as_ref();
+        let planned = plan.iter().flat_map(|plan| &plan.changes).map(|it| (&it.address, it.action));
+        let changes = planned.chain(run.resources.values().map(|it| (&it.address, it.action)));
+        let is_done = |address| run.resources.get(address).is_some_and(|it| it.status == ResourceStatus::Succeeded);
+        let left = changes.filter(|&(address, action)| action != Action::Noop && !is_done(address));
+        (plan.is_some() || run.summary.is_some()).then(|| left.map(|(address, _)| address::block(address)).collect())
     }
 }
 
@@ -99,6 +122,19 @@ struct Judge<'a> {
     environment: Environment,
     /// By every argument but the host: thousands of instances share one key and one agent.
     inspected: BTreeMap<Vec<(Arg, Option<String>)>, Local>,
+    /// By block and argument, the first reason why it could not be checked.
+    troubles: BTreeMap<(String, String), String>,
+}
+
+/// Adds what is unknown to a finding that rests on a file which the run may write.
+fn qualify(mut findings: Vec<Finding>, provisioner: &ProvisionerConfig) -> Vec<Finding> {
+    for finding in findings.iter_mut().filter(|finding| finding.verdict == Verdict::Likely) {
+        let provisional = provisioner.provisional.iter().find(|(source, _)| finding.source.as_ref() == Some(source));
+        let caveat =
+            |(_, writer): &(_, _)| format!("Not certain: it reads a file, and {writer} may write files first.");
+        finding.evidence.extend(provisional.map(caveat));
+    }
+    findings
 }
 
 impl Judge<'_> {
@@ -132,10 +168,22 @@ impl Judge<'_> {
         let provisioners = evaluator.provisioners(address, *destroying).unwrap_or_default();
         for (position, provisioner) in provisioners.iter().enumerate().filter(|(_, it)| it.kind != "local-exec") {
             let (connection, script) = (&provisioner.connection, provisioner.crlf_script.as_ref());
-            add(position, false, rules::configuration(connection, self.inspect(connection), &addresses, script));
+            let findings = rules::configuration(connection, self.inspect(connection), &addresses, script);
+            add(position, false, qualify(findings, provisioner));
+            for (argument, reason) in &provisioner.troubles {
+                self.troubles.entry((address::block(address), argument.clone())).or_insert_with(|| reason.clone());
+            }
             add(position, true, judge_path(connection));
         }
         foreseen
+    }
+
+    fn unchecked(&self) -> impl Iterator<Item = String> {
+        let named = self.troubles.iter().take(TROUBLES_SHOWN);
+        let more = self.troubles.len().checked_sub(TROUBLES_SHOWN).filter(|&more| more > 0);
+        named
+            .map(|((block, argument), reason)| format!("The {argument} of {block} was not checked: {reason}."))
+            .chain(more.map(|more| format!("Other arguments that were not checked: {more}.")))
     }
 
     fn inspect(&mut self, connection: &Connection) -> &Local {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use applywatch_config::{Evaluator, ProvisionerConfig};
-use applywatch_model::{Action, Objects, Run, Standing};
+use applywatch_config::{Evaluator, ProvisionerConfig, Start};
+use applywatch_model::{Action, Millis, Objects, Run, Standing};
 use applywatch_probe::Environment;
 use applywatch_terraform::state;
 
@@ -24,6 +24,8 @@ pub struct Knowledge {
     feed: StateFeed,
     /// Over the objects as they are now, and as they were before the run. Made when first needed.
     views: [Option<(Arc<Objects>, Evaluator)>; 2],
+    /// When the files that the views have read were last seen to be unchanged.
+    files_checked_at: Millis,
 }
 
 impl Knowledge {
@@ -38,6 +40,7 @@ impl Knowledge {
             ledger: project.plan.as_ref().map(Ledger::of).unwrap_or_default(),
             feed: StateFeed::start(&project, may_pull && project.config.may_connect()),
             views: [None, None],
+            files_checked_at: 0,
             project,
         };
         let mut first = knowledge.feed.finish().await;
@@ -126,15 +129,24 @@ impl Knowledge {
         })
     }
 
-    pub fn provisioners(&mut self, run: &Run, address: &str, destroying: bool) -> Vec<ProvisionerConfig> {
-        let provisioners = self.view(run, destroying).1.provisioners(address, destroying).unwrap_or_default();
+    /// Those of a cycle in which one has started, with the files as they are since then.
+    pub fn provisioners(&mut self, run: &Run, address: &str, destroying: bool, start: Start) -> Vec<ProvisionerConfig> {
+        if self.files_checked_at <= start.at {
+            self.files_checked_at = applywatch_probe::now();
+            for (objects, evaluator) in self.views.iter_mut().flatten().filter(|view| view.1.is_outdated()) {
+                *evaluator = Evaluator::new(self.project.config.clone(), objects.clone());
+            }
+        }
+        let evaluator = &self.view(run, destroying).1;
+        let provisioners = evaluator.provisioners_at(address, destroying, Some(start)).unwrap_or_default();
         self.secrets.extend(provisioners.iter().flat_map(|provisioner| provisioner.secrets.clone()));
         provisioners
     }
 
     /// As the stored state gives them, whatever a run would make of it.
     pub fn stored_provisioners(&mut self, address: &str, destroying: bool) -> Vec<ProvisionerConfig> {
-        self.view(&Run::default(), true).1.provisioners(address, destroying).unwrap_or_default()
+        let evaluator = Evaluator::new(self.project.config.clone(), self.view(&Run::default(), true).0.clone());
+        evaluator.with_pending(|_| false).provisioners(address, destroying).unwrap_or_default()
     }
 
     /// The resource's network addresses, once the state has them.

@@ -94,7 +94,8 @@ impl Project {
             plan_modules: plan.as_ref().map(|plan| plan.modules.clone()).unwrap_or_default(),
             variables_assumed: call.assumed,
         });
-        let problems = config.problems().iter().chain(plan.iter().flat_map(|plan| &plan.problems)).cloned().collect();
+        let problems =
+            config.problems().into_iter().chain(plan.iter().flat_map(|plan| plan.problems.clone())).collect();
         Self { call, workspace, config: Arc::new(config), plan, problems }
     }
 
