@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Attempt, Finding, Millis, Source, Target};
+use crate::{Attempt, Finding, Millis, Secret, Source, Target};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
@@ -199,6 +199,23 @@ pub struct Diagnostic {
     pub detail: String,
     pub address: Option<String>,
     pub source: Option<Source>,
+    /// What Terraform says of the variables in the source. The terminal shows it, and nothing keeps it.
+    #[serde(skip)]
+    pub values: Vec<Secret>,
+}
+
+impl Diagnostic {
+    /// One that names no resource and no source.
+    pub fn new(severity: Severity, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self {
+            severity,
+            summary: summary.into(),
+            detail: detail.into(),
+            address: None,
+            source: None,
+            values: Vec::new(),
+        }
+    }
 }
 
 /// Terraform's count of changes, after the plan and again after a successful apply.

@@ -53,9 +53,10 @@ pub(crate) fn severity(diagnostic: &Diagnostic) -> &'static str {
     if diagnostic.severity == Severity::Error { "Error" } else { "Warning" }
 }
 
-/// An error or warning from Terraform, headed as Terraform heads it.
+/// An error or warning as Terraform gives it, with the values that no report has.
 pub fn diagnostic(diagnostic: &Diagnostic) -> String {
-    diagnostic_of(diagnostic, diagnostic.address.as_slice())
+    let values = diagnostic.values.iter().map(|value| format!("\n  │ {}", one_line(value.expose())));
+    diagnostic_of(diagnostic, diagnostic.address.as_slice()) + &values.collect::<Vec<_>>().concat()
 }
 
 pub(crate) fn diagnostic_of(diagnostic: &Diagnostic, addresses: &[String]) -> String {

@@ -29,7 +29,7 @@ static PLACES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
         format!("dial tcp {endpoint}: "),
         "dial tcp: lookup (?<host>.*?)(?: on [^ ]+)?: ".to_owned(),
     ]
-    .map(|source| Regex::new(&source).expect("the pattern is a constant"))
+    .map(|source| crate::pattern(&source))
 });
 
 /// Reads one failure to connect. Any other error is `None`, and so is the end of a wait in which no attempt ended.

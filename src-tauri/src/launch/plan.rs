@@ -67,7 +67,7 @@ impl Planned {
     /// For a command that prints its errors as plain text.
     fn refused(summary: &str, error: &anyhow::Error) -> Self {
         let (summary, detail) = (summary.to_owned(), format!("{error:#}"));
-        Self::failed(vec![Diagnostic { severity: Severity::Error, summary, detail, address: None, source: None }])
+        Self::failed(vec![Diagnostic::new(Severity::Error, summary, detail)])
     }
 }
 

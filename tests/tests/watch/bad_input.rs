@@ -84,6 +84,22 @@ fn terraforms_own_refusals_come_through() {
 }
 
 #[test]
+fn the_values_in_an_error_are_shown_and_not_kept() {
+    sealed(|lab| {
+        let main =
+            "variable \"region\" {}\nresource \"terraform_data\" \"one\" {\n  input = { a = 1 }[var.region]\n}\n";
+        let project = lab.project("site", main).env("TF_VAR_region", "far-north");
+        let apply = project.shell("applywatch apply -auto-approve 2>&1 | tee apply.log").run();
+        apply.says(r#"var.region is "far-north""#);
+        project.applywatch(&["load", "apply.log"]).run().success();
+        for id in project.runs() {
+            let report = project.report_of(&id).to_string();
+            assert!(report.contains("Invalid index") && !report.contains("far-north"), "{report}");
+        }
+    });
+}
+
+#[test]
 fn a_provisioner_cannot_steer_the_terminal() {
     sealed(|lab| {
         let main = r#"resource "terraform_data" "one" {

@@ -10,7 +10,7 @@ pub use known::Fingerprint;
 use known::Known;
 pub use shapes::is_secret_name;
 
-use crate::{Attempt, Diagnostic, Finding, Kind, Outcome, Source, Target};
+use crate::{Attempt, Diagnostic, Finding, Kind, Outcome, Secret, Source, Target};
 
 /// What stands in a secret's place.
 pub const HIDDEN: &str = "(hidden)";
@@ -105,6 +105,11 @@ impl Redactor {
         }
         self.all([&mut diagnostic.summary, &mut diagnostic.detail]);
         self.source(diagnostic.source.as_mut());
+        for value in &mut diagnostic.values {
+            let mut text = value.expose().to_owned();
+            self.text(&mut text);
+            *value = Secret::new(text);
+        }
     }
 
     fn target(&self, target: &mut Target) {
@@ -221,14 +226,8 @@ mod tests {
     fn an_error_does_not_quote_what_terraform_suppressed() {
         let mut redactor = Redactor::default();
         print(&mut redactor, "a", "(output suppressed due to sensitive value in config)");
-        let detail = "Error running command 'echo abc; exit 3': exit status 3. Output: abc\n".into();
-        let diagnostic = Diagnostic {
-            severity: Severity::Error,
-            summary: String::new(),
-            detail,
-            address: Some("a".into()),
-            source: None,
-        };
+        let detail = "Error running command 'echo abc; exit 3': exit status 3. Output: abc\n";
+        let diagnostic = Diagnostic { address: Some("a".into()), ..Diagnostic::new(Severity::Error, "", detail) };
         let mut kind = Kind::Diagnostic(Box::new(diagnostic));
         redactor.event(&mut kind);
         let Kind::Diagnostic(diagnostic) = kind else { unreachable!() };

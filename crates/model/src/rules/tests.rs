@@ -49,8 +49,7 @@ impl Story {
     }
 
     fn error(self, detail: &str) -> Self {
-        let (summary, detail) = ("remote-exec provisioner error".into(), detail.into());
-        let diagnostic = Diagnostic { severity: Severity::Error, summary, detail, address: None, source: None };
+        let diagnostic = Diagnostic::new(Severity::Error, "remote-exec provisioner error", detail);
         self.then(&Kind::Diagnostic(Box::new(diagnostic)))
     }
 

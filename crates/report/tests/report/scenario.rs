@@ -92,6 +92,7 @@ impl Scenario<'_> {
         let symptom =
             Finding::new(Code::PortSilent, Verdict::Transient, format!("{host}:22 does not answer."), "Wait.");
         let error = Diagnostic {
+            values: Vec::new(),
             severity: Severity::Error,
             summary: self.text("remote-exec provisioner error"),
             detail: format!("timeout - last error: dial tcp {host}:22: i/o timeout"),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use applywatch_model::{Action, Diagnostic, Kind, OutputValue, Severity, Source};
+use applywatch_model::{Action, Diagnostic, Kind, OutputValue, Secret, Severity, Source, is_secret_name};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -62,25 +62,36 @@ struct Position {
     line: u32,
 }
 
-/// Without its `values`, which are those of variables.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Snippet {
     code: String,
     start_line: u32,
+    values: Option<Vec<Mention>>,
+}
+
+/// As in `var.region` and `is "eu-west-3"`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Mention {
+    traversal: String,
+    statement: String,
 }
 
 impl From<Problem> for Diagnostic {
     fn from(Problem { severity, summary, detail, address, range, snippet }: Problem) -> Self {
+        let mentions = snippet.iter().flat_map(|it| it.values.iter().flatten());
+        let told = mentions.filter(|it| !is_secret_name(it.traversal.trim_end_matches(['"', ']'])));
+        let values = told.map(|it| Secret::new(format!("{} {}", it.traversal, it.statement))).collect();
         let source = range.map(|Range { filename, start: Position { line } }| {
-            let text = snippet.and_then(|Snippet { code, start_line }| {
+            let text = snippet.and_then(|Snippet { code, start_line, .. }| {
                 Some(code.lines().nth(line.checked_sub(start_line)? as usize)?.trim().to_owned())
             });
             Source { file: filename, line, text }
         });
         let severity = if severity.as_deref() == Some("warning") { Severity::Warning } else { Severity::Error };
         let address = address.filter(|address| !address.is_empty());
-        Self { severity, summary, detail: detail.unwrap_or_default(), address, source }
+        Self { severity, summary, detail: detail.unwrap_or_default(), address, source, values }
     }
 }
 

@@ -131,8 +131,7 @@ impl Draft {
         if self.frame == Frame::Own {
             let (address, source, detail) = own::diagnostic(body);
             let is_ours = self.is_set_off || address.is_some() || source.is_some();
-            let diagnostic =
-                Diagnostic { severity: self.severity, summary: summary.to_owned(), detail, address, source };
+            let diagnostic = Diagnostic { address, source, ..Diagnostic::new(self.severity, summary, detail) };
             return is_ours.then_some((diagnostic, None)).into_iter().collect();
         }
         if self.frame == Frame::None && self.lines.iter().take(3).any(|line| OLD_LIST.is_match(line)) {
@@ -169,15 +168,14 @@ impl Draft {
         let detail =
             unwrap(&rest.collect::<Vec<_>>(), if self.frame == Frame::None { PLAIN_WIDTH } else { BOXED_WIDTH });
         let hint = location.and_then(|found| Some(format!("{}.{}", found.name("type")?.as_str(), &found["name"])));
-        vec![(Diagnostic { severity: self.severity, summary: summary.to_owned(), detail, address, source }, hint)]
+        vec![(Diagnostic { address, source, ..Diagnostic::new(self.severity, summary, detail) }, hint)]
     }
 
     /// An error that is only text.
     fn bare(&self, text: &str) -> Diagnostic {
         let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
         let (summary, detail) = if blame::is_provisioners(text) { ("provisioner error", text) } else { (first, rest) };
-        let (summary, detail) = (summary.to_owned(), detail.trim_end().to_owned());
-        Diagnostic { severity: self.severity, summary, detail, address: None, source: None }
+        Diagnostic::new(self.severity, summary, detail.trim_end())
     }
 
     fn old_list(&self, body: &[String]) -> Vec<Hinted> {

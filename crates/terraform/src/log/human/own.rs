@@ -73,6 +73,8 @@ pub fn diagnostic(body: &[String]) -> (Option<String>, Option<Source>, String) {
         Some(Source { file: found["file"].to_owned(), line: found["line"].parse().ok()?, text })
     });
     lines.next_if(|_| source.is_some());
+    // The values of variables are left out.
+    let lines = lines.filter(|line| !line.starts_with("  │ "));
     let detail: Vec<&str> = lines.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect();
     (address, source, detail.join("\n").trim_matches('\n').to_owned())
 }
