@@ -6,6 +6,7 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::eval::declared_name;
+use crate::limits::FOLLOWERS;
 use crate::load::{Declared, Module, Role};
 use crate::syntax::{Body, Expr, Step};
 
@@ -42,13 +43,15 @@ impl Graph {
         Self { nodes: builder.nodes, blocks }
     }
 
-    /// The blocks that wait for one, however indirectly.
+    /// Blocks that wait for one, however indirectly: all of them, unless there are more than [`FOLLOWERS`].
     pub fn followers(&self, block: &str) -> HashSet<&str> {
         let mut pending = Vec::from_iter(self.blocks.get(block).copied());
         let mut seen: HashSet<_> = pending.iter().copied().collect();
         let mut followers = HashSet::default();
         while let Some(next) = pending.pop() {
-            for node in self.nodes.neighbors_directed(next, Direction::Incoming).filter(|&node| seen.insert(node)) {
+            let room = FOLLOWERS.saturating_sub(seen.len());
+            let waiting = self.nodes.neighbors_directed(next, Direction::Incoming);
+            for node in waiting.filter(|&node| seen.insert(node)).take(room) {
                 followers.extend(self.nodes[node].as_deref());
                 pending.push(node);
             }

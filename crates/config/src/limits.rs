@@ -9,6 +9,8 @@ pub const OBJECT_ENTRIES: usize = 20_000;
 /// Brackets, blocks and values inside each other. It is the parser's own bound.
 pub const NESTING: usize = 64;
 pub const MODULE_CALLS: usize = 10_000;
+/// Declarations searched for those that wait for one block. Every block may ask, so this keeps the whole linear.
+pub const FOLLOWERS: usize = 256;
 /// Of one block, across all instances of its module.
 pub const INSTANCES: usize = 200_000;
 /// A value's size in bytes, with each shared part counted every time it occurs.
