@@ -26,7 +26,7 @@ const RUNS_SHOWN: usize = 50;
 pub async fn run(command: Command) -> anyhow::Result<i32> {
     match command {
         Command::Watch { file, dir, once } => {
-            return watch(Watch { file: (file != Path::new("-")).then_some(file), dir, once }).await;
+            return Box::pin(watch(Watch { file: (file != Path::new("-")).then_some(file), dir, once })).await;
         }
         Command::Check { plan, dir, var, var_file, json } => {
             return match plan {

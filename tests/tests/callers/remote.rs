@@ -58,22 +58,49 @@ fn state_in_s3_is_pulled_sparingly() {
     });
 }
 
-/// No remote runner can be installed here, so the log is a local run's, under the line that a remote one begins with.
+const CLOUD: &str = r#"terraform {
+  cloud {
+    hostname     = "service.test"
+    organization = "lab"
+    workspaces { name = "site" }
+  }
+}"#;
+const CLIENT_SETTINGS: &str = r#"host "service.test" {
+  services = { "tfe.v2" = "http://127.0.0.1:8200/api/v2/" }
+}
+credentials "service.test" {
+  token = "lab"
+}"#;
+
+/// The real client follows a stand-in for the service, which replays a local run's stream as the worker's.
 #[test]
-fn remote_execution_is_said_and_not_probed() {
+fn remote_execution_is_said_and_neither_probed_nor_judged_from_here() {
     sealed(|lab| {
         let host = lab.host("web");
-        let project = lab.project("site", &provisioned("web", &host.ip, &[("timeout", "\"1s\"")]));
-        let local = project.terraform(APPLY).run().code(1);
+        let main = provisioned("web", "${var.ip}", &[("timeout", "\"2s\"")]) + "variable \"ip\" { default = \"\" }\n";
+        let worker = lab.project("worker", &main).env("TF_VAR_ip", &host.ip);
+        let stream = worker.terraform(APPLY).arg("-json").run().code(1).stdout;
         let before = host.connections(22);
 
-        let mut watch = project.applywatch(&["watch", "-"]).start();
-        watch.send("Running apply in HCP Terraform. Output will stream here. Pressing Ctrl-C\n");
-        watch.send(&local.stdout);
-        let live = project.await_report("the target", |report| report.target("terraform_data.web").is_some());
+        let project = lab.project("site", &(main + CLOUD));
+        let settings = project.write("client.tfrc", CLIENT_SETTINGS);
+        let project = project.env("TF_CLI_CONFIG_FILE", settings);
+        project.command(Tool::Python.path()).args(["-c", include_str!("hosted_service.py")]).start();
+        lab.await_listener(8200);
+        project.terraform(&["init"]).run().success();
+        project.applywatch(&["check"]).run().success();
+
+        let failed = stream.find("provision_errored").and_then(|at| stream[..at].rfind('\n')).unwrap();
+        project.write("apply.json", &stream[..=failed]);
+        let apply = project.applywatch(APPLY).arg("--fail-fast").start();
+        let target = Some(format!("root@{}:22", host.ip));
+        let live = project.await_report("the target", |report| report.target("terraform_data.web") == target);
         assert_eq!(live["remote"], true);
-        watch.send(&local.stderr);
-        watch.wait().complains("remote");
+        project.write("apply.json", &stream);
+        project.write("finished", "");
+        let apply = apply.wait().code(1).complains("nothing is probed").complains("port_refused");
+        assert!(!apply.stderr.contains("[certain] host_empty"), "{apply}");
+        project.applywatch(&["reprobe", "last", "terraform_data.web"]).run().code(2).complains("remotely");
         assert_eq!(host.connections(22), before);
     });
 }

@@ -36,7 +36,7 @@ pub fn events(project: &Project, run: &str) -> Vec<Event> {
 
 /// The run's provisioners printed `seq 1 LAST`, and the record has each number once and in order.
 ///
-/// Line breaks do not count: on a loaded machine Terraform itself sometimes passes one line on as two.
+/// Line breaks do not count: Terraform passes on a part of a line after 100 ms, which a loaded machine can take.
 #[track_caller]
 pub fn assert_counted_to(project: &Project, run: &str, last: usize) {
     let line = |event: Event| match event.kind {

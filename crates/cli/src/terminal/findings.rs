@@ -23,8 +23,8 @@ pub struct Findings {
     pending: Vec<News>,
     /// The verdict that the user was last given of each open fault.
     told: HashMap<(Option<String>, Code, Option<Hop>), Verdict>,
-    /// Causes whose evidence and fix have been printed.
-    explained: HashSet<CauseKey>,
+    /// Causes whose evidence and fix have been printed, and whether that was below Terraform's errors.
+    explained: HashMap<CauseKey, bool>,
     /// Kinds of transient fault whose advice has been printed.
     advised: HashSet<Code>,
 }
@@ -71,20 +71,24 @@ impl Findings {
         });
     }
 
-    /// The causes that are still open, to be said below Terraform's errors, where the reader will look. Whoever
-    /// interrupts a run wants to know what it was waiting for, so then the transient ones count too.
-    pub fn close(&mut self, run: &Run, screen: &Screen) -> String {
+    /// Says the causes that are still open below Terraform's errors, where the reader will look, and returns whether
+    /// there are any. Whoever interrupts a run wants to know what it waited for, so then transient ones count too.
+    pub fn close(&mut self, run: &Run, screen: &Screen) -> bool {
         let mut causes = run.causes();
         causes.retain(|cause| cause.finding.verdict > Verdict::Transient || run.interrupted);
         let closing: HashSet<_> = causes.iter().map(|cause| cause.finding.cause()).collect();
         self.pending.retain(|news| !closing.contains(&news.finding.cause()));
-        self.flush(screen);
-        causes.iter().map(|cause| in_full(&cause.finding, &cause.addresses) + "\n").collect()
+        self.flush(run, screen);
+        for cause in causes.iter().filter(|cause| self.explained.get(&cause.finding.cause()) != Some(&true)) {
+            screen.error(in_full(&cause.finding, &cause.addresses));
+        }
+        !causes.is_empty()
     }
 
-    pub fn flush(&mut self, screen: &Screen) {
+    pub fn flush(&mut self, run: &Run, screen: &Screen) {
         for News { finding, addresses, target, is_update } in self.pending.drain(..) {
-            if !is_update && finding.verdict > Verdict::Transient && self.explained.insert(finding.cause()) {
+            if !is_update && finding.verdict > Verdict::Transient && !self.explained.contains_key(&finding.cause()) {
+                self.explained.insert(finding.cause(), run.has_errors());
                 screen.error(in_full(&finding, &addresses) + "\n");
                 continue;
             }

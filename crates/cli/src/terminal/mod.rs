@@ -53,17 +53,17 @@ impl Terminal {
 
 impl State {
     fn end(&mut self, id: &str, run: &Run) {
-        let alarms = self.findings.close(run, &self.screen);
+        let alarmed = self.findings.close(run, &self.screen);
         self.screen.status(None);
         if run.status == RunStatus::Unknown {
             self.screen.error("applywatch: the output stops before the run's end, so its result is unknown".to_owned());
         }
         // `plan` adds nothing to Terraform's output unless something is wrong.
-        if !alarms.is_empty() || (self.voice == Voice::Applywatch && run.status != RunStatus::Succeeded) {
-            self.screen.error(format!("{alarms}\nThe whole run: applywatch report {id}"));
+        if alarmed || (self.voice == Voice::Applywatch && run.status != RunStatus::Succeeded) {
+            self.screen.error(format!("\nThe whole run: applywatch report {id}"));
         }
         let summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
-        if let Some(path) = summary.filter(|_| run.info.operation != "plan" || !alarms.is_empty()) {
+        if let Some(path) = summary.filter(|_| run.info.operation != "plan" || alarmed) {
             let file = std::fs::File::options().create(true).append(true).open(&path);
             if let Err(error) =
                 file.and_then(|mut file| file.write_all((render(id, run, Format::Markdown) + "\n").as_bytes()))
@@ -112,7 +112,7 @@ impl Console for Terminal {
 
     fn progress(&self, _id: &str, run: &Run) {
         let state = &mut *self.state();
-        state.findings.flush(&state.screen);
+        state.findings.flush(run, &state.screen);
         let live = state.screen.is_live();
         if state.voice == Voice::Terraform
             || run.ended_at.is_some()

@@ -189,7 +189,9 @@ impl Engine {
     /// Whether some finding is certain to end a provisioner that the run cannot do without.
     pub fn is_doomed(&self) -> bool {
         let run = self.run();
+        // An interrupt does not stop a remote apply, only the client that follows it.
         run.phase == Phase::Applying
+            && !run.remote
             && run.resources.values().enumerate().any(|(index, resource)| {
                 let tolerated = |id: &Id| self.visits.all[id].block.as_ref().is_some_and(|block| block.continues);
                 let fatal = |it: &applywatch_model::Finding| {

@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use applywatch_model::{Kind, Mode, Phase};
 use applywatch_probe::now;
-use applywatch_terraform::workspace::Backend;
 
 use self::supervisor::{Step, Supervisor};
 use crate::error::io;
@@ -53,7 +52,7 @@ async fn run(supervisor: &mut Supervisor, project: Project, args: Vec<String>) -
     if invocation.subcommand == "plan"
         || invocation.flag("json") == Some(true)
         || invocation.value("json-into").is_some()
-        || matches!(project.workspace.backend, Backend::Hosted)
+        || project.is_hosted()
         || !(approved || may_ask && invocation.can_plan_first())
     {
         return supervisor.step(project, Step::new(args, Voice::Terraform)).await;

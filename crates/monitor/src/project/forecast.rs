@@ -14,6 +14,7 @@ use super::Knowledge;
 
 /// Arguments that could not be checked are named up to this many.
 const TROUBLES_SHOWN: usize = 20;
+const HOSTED: &str = "Not certain: the workspace may run on another machine, with variables of its own.";
 
 /// A resource whose provisioners are to be judged.
 pub struct Subject {
@@ -72,6 +73,7 @@ impl Knowledge {
         let pending = self.pending_blocks(run);
         let call = &self.project.call;
         let unrefreshed = call.assumed || call.invocation.flag("refresh") == Some(false);
+        let is_hosted = self.project.is_hosted();
         // In an apply, Terraform reports what it cannot evaluate.
         let only_checking = run.info.operation == "plan";
         move || {
@@ -86,7 +88,11 @@ impl Knowledge {
             let survey = Survey::new(&evaluators[0], &vantage, &progress).unrefreshed(unrefreshed);
             let mut forecast = Forecast::default();
             for subject in subjects {
-                let foreseen = judge.subject(&subject, &survey, &mut forecast.notices);
+                let mut foreseen = judge.subject(&subject, &survey, &mut forecast.notices);
+                for Foreseen { finding, .. } in foreseen.iter_mut().filter(|_| is_hosted) {
+                    finding.verdict = finding.verdict.min(Verdict::Likely);
+                    finding.evidence.push(HOSTED.to_owned());
+                }
                 forecast.subjects.push((subject, foreseen));
             }
             if only_checking {

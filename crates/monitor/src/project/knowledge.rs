@@ -26,13 +26,15 @@ pub struct Knowledge {
     views: [Option<(Arc<Objects>, Evaluator)>; 2],
     /// When the files that the views have read were last seen to be unchanged.
     files_checked_at: Millis,
+    /// Over the stored state, outside any run.
+    stored: Option<Evaluator>,
 }
 
 impl Knowledge {
     /// Reads the state, and finds every secret that is known before the run prints anything.
     pub async fn gather(mut project: Project, may_pull: bool) -> Self {
         let mut environment = Environment::from_vars(&project.call.env);
-        environment.assumed = project.call.assumed;
+        environment.assumed = project.call.assumed || project.is_hosted();
         let mut knowledge = Self {
             environment,
             secrets: project.ambient_secrets(),
@@ -41,6 +43,7 @@ impl Knowledge {
             feed: StateFeed::start(&project, may_pull && project.config.may_connect()),
             views: [None, None],
             files_checked_at: 0,
+            stored: None,
             project,
         };
         let mut first = knowledge.feed.finish().await;
@@ -145,8 +148,9 @@ impl Knowledge {
 
     /// As the stored state gives them, whatever a run would make of it.
     pub fn stored_provisioners(&mut self, address: &str, destroying: bool) -> Vec<ProvisionerConfig> {
-        let evaluator = Evaluator::new(self.project.config.clone(), self.view(&Run::default(), true).0.clone());
-        evaluator.with_pending(|_| false).provisioners(address, destroying).unwrap_or_default()
+        let evaluator =
+            || Evaluator::new(self.project.config.clone(), Arc::new(self.ledger.before())).with_pending(|_| false);
+        self.stored.get_or_insert_with(evaluator).provisioners(address, destroying).unwrap_or_default()
     }
 
     /// The resource's network addresses, once the state has them.

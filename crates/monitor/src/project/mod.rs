@@ -12,7 +12,7 @@ use applywatch_config::{Config, Inputs};
 use applywatch_model::{Assignment, Mode, RunInfo, is_secret_name};
 use applywatch_terraform::invocation::Invocation;
 use applywatch_terraform::plan::Plan;
-use applywatch_terraform::workspace::Workspace;
+use applywatch_terraform::workspace::{Backend, Workspace};
 
 pub use forecast::{Forecast, Foreseen, Subject};
 pub use knowledge::Knowledge;
@@ -92,11 +92,16 @@ impl Project {
             env: call.env.clone(),
             plan_variables: plan.as_ref().map(|plan| plan.variables.clone()),
             plan_modules: plan.as_ref().map(|plan| plan.modules.clone()).unwrap_or_default(),
-            variables_assumed: call.assumed,
+            variables_assumed: call.assumed || workspace.backend == Backend::Hosted,
         });
         let problems =
             config.problems().into_iter().chain(plan.iter().flat_map(|plan| plan.problems.clone())).collect();
         Self { call, workspace, config: Arc::new(config), plan, problems }
+    }
+
+    /// Whether Terraform may run on a service's machine, with that machine's variables, keys and routes.
+    pub fn is_hosted(&self) -> bool {
+        self.workspace.backend == Backend::Hosted
     }
 
     pub fn info(&self, mode: Mode) -> RunInfo {
