@@ -22,8 +22,9 @@ pub fn is_name(endpoint: &Endpoint) -> bool {
 impl Visits {
     /// The strays that could be this visit's.
     pub fn strays_of(&self, id: Id) -> impl Iterator<Item = &Visit> {
-        self.all
-            .values()
+        self.strays
+            .iter()
+            .map(|stray| &self.all[stray])
             .filter(move |it| matches!(&it.owner, Owner::OneOf { candidates, .. } if candidates.contains(&id)))
     }
 
@@ -185,8 +186,8 @@ impl Visits {
 
     /// Takes a visit out of every stray's candidates.
     fn strike(&mut self, id: Id) {
-        for visit in self.all.values_mut() {
-            if let Owner::OneOf { candidates, .. } = &mut visit.owner {
+        for stray in &self.strays {
+            if let Some(Owner::OneOf { candidates, .. }) = self.all.get_mut(stray).map(|it| &mut it.owner) {
                 candidates.retain(|&candidate| candidate != id);
             }
         }
@@ -196,7 +197,7 @@ impl Visits {
     /// host as there are candidates for them, any of those.
     fn next_settled(&self) -> Option<(Id, Id)> {
         let strays = || {
-            self.all.iter().filter_map(|(&id, visit)| match &visit.owner {
+            self.strays.iter().map(|&id| (id, &self.all[&id])).filter_map(|(id, visit)| match &visit.owner {
                 Owner::OneOf { candidates, .. } => Some((id, visit.endpoint.as_ref()?, candidates)),
                 Owner::Provisioner { .. } => None,
             })

@@ -20,6 +20,8 @@ const LOOK_LASTS: Millis = 30 * SECOND;
 pub struct Visits {
     pub all: BTreeMap<Id, Visit>,
     by_resource: HashMap<usize, Vec<Id>>,
+    /// Those without a resource.
+    pub(super) strays: BTreeSet<Id>,
     next: Id,
     /// By first hop.
     pub hosts: HashMap<Endpoint, Host>,
@@ -47,6 +49,8 @@ impl Visits {
         self.next += 1;
         if let Some(resource) = visit.resource() {
             self.by_resource.entry(resource).or_default().push(self.next);
+        } else {
+            self.strays.insert(self.next);
         }
         self.all.insert(self.next, visit);
         self.touch(self.next);
@@ -56,6 +60,7 @@ impl Visits {
     pub fn remove(&mut self, id: Id) -> Option<Visit> {
         self.touch(id);
         self.unclaimed.abandon(id);
+        self.strays.remove(&id);
         let visit = self.all.remove(&id)?;
         if let Some(siblings) = visit.resource().and_then(|resource| self.by_resource.get_mut(&resource)) {
             siblings.retain(|&other| other != id);
