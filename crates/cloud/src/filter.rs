@@ -97,6 +97,8 @@ pub enum Peer {
     Member(Link),
     /// The same, by their public addresses too, where this machine could be one of them.
     PublicMember(Link),
+    /// A list of ranges that is not read, by its name if that is known.
+    List(Option<String>),
     Unknown,
 }
 

@@ -23,6 +23,8 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// Why there may be fewer findings than faults. They do not name the waiting resource, so many share one.
     pub notices: Vec<String>,
+    /// The resource instances that each hop's `path_not_ordered` is about.
+    pub races: Vec<(Hop, String)>,
 }
 
 /// A machine, one of its addresses and one of the names of that, by position.

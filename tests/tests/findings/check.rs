@@ -90,6 +90,31 @@ fn a_file_is_certain_once_its_writer_has_nothing_to_do() {
 }
 
 #[test]
+fn without_a_plan_a_resource_that_may_exist_is_not_doomed() {
+    sealed(|lab| {
+        let project = lab.project("site", "resource \"terraform_data\" \"old\" {}\n");
+        project.terraform(APPLY).run().success();
+        let check = |main: &str, code| {
+            project.write("main.tf", main);
+            project.applywatch(&["check"]).run().code(code).says("The host is empty")
+        };
+        let (old, web) = (provisioned("old", "", &[]), provisioned("web", "", &[]));
+        for main in [
+            old.clone(),
+            old.replacen('{', "{\n  count = 1", 1),
+            format!("{web}moved {{\n  from = terraform_data.old\n  to = {WEB}\n}}\n"),
+            format!("{web}import {{\n  id = \"a\"\n  to = {WEB}\n}}\n"),
+        ] {
+            check(&main, 0).says("[likely]").says("only if it is created or replaced");
+        }
+        check(&web, 1).says("[certain]");
+        project.write("main.tf", &old);
+        project.terraform(&["taint", "terraform_data.old"]).run().success();
+        check(&old, 1).says("[certain]");
+    });
+}
+
+#[test]
 fn input_that_terraform_refuses_is_an_error() {
     sealed(|lab| {
         let main = provisioned("web", "", &[("host", "var.ip")]) + "variable \"ip\" { default = \"a\" }\n";

@@ -5,12 +5,24 @@ use applywatch_model::{Arg, Code, address};
 use super::order::{Late, Timing};
 use super::{Origin, Trip, draft};
 use crate::doubt::Doubt;
+use crate::filter::{Filter, Flow};
 use crate::fix::{self, Fix};
 use crate::machine::{Absence, Address, Machine, Name, Scope, Supply};
 use crate::read::{Id, Items, Place};
 use crate::{Judgement, range};
 
 const ROLE: &str = "the host's address";
+
+/// A caveat if a route leads, or may lead, to a transit gateway, a peering, a VPN or an appliance.
+fn onward_route(routes: &Filter) -> Option<Doubt> {
+    let tables = || routes.attachments.iter().map(|attachment| &attachment.group);
+    if let Some(route) = tables().flat_map(|table| &table.rules).find(|route| route.ports.is_none()) {
+        let owner = &route.place.resource;
+        return Some(Doubt::Caveat(format!("{owner} has a route to another network, which may lead to this machine")));
+    }
+    let mut doubts = routes.doubts.iter().chain(tables().flat_map(|table| &table.doubts));
+    doubts.any(Doubt::is_blind).then(|| Doubt::Caveat("not every route of the host's subnet is known".into()))
+}
 
 impl Trip<'_> {
     /// Reports an address that cannot work, and returns the attachment that may come too late.
@@ -80,7 +92,7 @@ impl Trip<'_> {
         if range.is_some_and(|range| self.is_near(&range)) {
             return;
         }
-        let mut doubts = self.joins(self.end.address);
+        let mut doubts = self.joins(self.end.machine, self.end.address);
         if !doubts.is_empty() && site.nearby.iter().any(|nearby| self.is_near(nearby)) {
             return;
         }
@@ -136,13 +148,15 @@ impl Trip<'_> {
     }
 
     /// The ways in which an address's network may be joined to others.
-    fn joins(&self, address: &Address) -> Vec<Doubt> {
+    fn joins(&self, machine: &Machine, address: &Address) -> Vec<Doubt> {
         let Some(network) = address.site.network.ours() else {
             return vec![Doubt::Caveat("the network is managed elsewhere, and may be joined to this machine's".into())];
         };
         let strangers = [Some(network), address.site.subnet.ours()].into_iter().flatten();
         let strangers = strangers.filter_map(|part| self.catalog.stranger(part));
-        self.catalog.node(network).if_older("a peering or a VPN").into_iter().chain(strangers).collect()
+        let beside = machine.addresses.iter().filter(|other| other.site.subnet == address.site.subnet);
+        let onward = beside.flat_map(|other| &other.filters).filter(|it| it.flow == Flow::Route).find_map(onward_route);
+        self.catalog.node(network).if_older("a peering or a VPN").into_iter().chain(strangers).chain(onward).collect()
     }
 
     /// Reports a bastion whose networks are all cut off from the host's.
@@ -150,10 +164,9 @@ impl Trip<'_> {
         let target = self.end.address;
         let mut inside = bastion.addresses.iter().filter(|own| own.scope == Scope::Private).peekable();
         let (Some(network), Some(own)) = (target.site.network.ours(), inside.peek().copied()) else { return };
-        let apart = |own: &Address| own.site.network != target.site.network && self.joins(own).is_empty();
-        let (Some(other), true) = (own.site.network.ours(), self.joins(target).is_empty() && inside.all(apart)) else {
-            return;
-        };
+        let apart = |own: &Address| own.site.network != target.site.network && self.joins(bastion, own).is_empty();
+        let cut_off = self.joins(self.end.machine, target).is_empty() && inside.all(apart);
+        let (Some(other), true) = (own.site.network.ours(), cut_off) else { return };
         let summary = format!("The bastion is in {other} and the host in {network}, and nothing joins the two.");
         let finding =
             draft(Code::NoRoute, summary, self.another_way("Use a bastion in the host's network, or peer the two"))

@@ -6,7 +6,7 @@ use applywatch_model::{Arg, Code, Lookup};
 
 use super::order::{Late, Timing};
 use super::party::{Fit, Party};
-use super::wording::{Blockage, Stop};
+use super::wording::{Blockage, Stop, unsure_part};
 use super::{Trip, notice};
 use crate::Judgement;
 use crate::doubt::Doubt;
@@ -150,8 +150,8 @@ impl Trip<'_> {
     fn filter_doubts(&self, filter: &Filter, allowances: &[Match], denial: Option<&Rule>) -> Vec<Doubt> {
         let mut doubts = filter.doubts.clone();
         if let Some(found) = allowances.iter().find(|found| found.fit == Fit::Unsure) {
-            let name = &found.attachment.group.name;
-            doubts.push(Doubt::Blind(format!("a part of {name} may or may not let the connection through")));
+            let part = unsure_part(found.rule, filter.flow);
+            doubts.push(Doubt::Blind(format!("{part} may or may not let the connection through")));
         }
         let groups = filter.attachments.iter().map(|attachment| &attachment.group);
         doubts.extend(groups.clone().flat_map(|group| group.doubts.iter().cloned()));

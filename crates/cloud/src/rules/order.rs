@@ -112,6 +112,7 @@ impl Trip<'_> {
                 let source = self.connection.source_of(self.arg(Arg::Host, Arg::BastionHost));
                 let mut finding = draft(Code::PathNotOrdered, summary, self.depend_on(&suppliers)).source(source);
                 finding.verdict = Verdict::Likely;
+                judgement.races.extend(suppliers.iter().map(|id| (self.hop, id.to_string())));
                 finding
             };
             let order = if timing == Timing::After { "depends on" } else { "may be made before or after" };

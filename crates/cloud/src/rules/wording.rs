@@ -67,6 +67,8 @@ fn peers_of(rules: &[&Rule]) -> String {
         Peer::Member(label) | Peer::PublicMember(label) => {
             format!("members of {}", label.key().map_or("another group", |key| key))
         }
+        Peer::List(Some(name)) => format!("the prefix list {name}"),
+        Peer::List(None) => "a prefix list".to_owned(),
         Peer::Unknown => "an unknown range".to_owned(),
     }))
 }
@@ -158,6 +160,21 @@ impl Trip<'_> {
             }
             _ if others.is_empty() => format!("No rule of {names} admits port {port}."),
             _ => format!("{names} {admit} {}, not {port}.", ports_of(others)),
+        }
+    }
+}
+
+/// An allowance that may or may not fit, as the subject of a sentence.
+pub fn unsure_part(rule: &Rule, flow: Flow) -> String {
+    let (owner, peers) = (&rule.place.resource, peers_of(&[rule]));
+    match flow {
+        Flow::Route => format!("the route to {peers} in {owner}"),
+        _ if rule.by.is_empty() => format!("a rule for {peers} that the cloud adds to {owner}"),
+        _ => {
+            let direction = if flow == Flow::Inbound { "from" } else { "to" };
+            let ports = rule.ports.as_ref().map(|_| format!(" for {}", ports_of(&[rule]))).unwrap_or_default();
+            let unknown = if rule.ports.is_none() { ", which is not wholly known," } else { "" };
+            format!("the rule{ports} {direction} {peers} in {owner}{unknown}")
         }
     }
 }

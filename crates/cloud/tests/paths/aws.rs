@@ -46,7 +46,11 @@ fn a_source_that_cannot_be_us_is_certain_and_a_narrow_one_only_likely() {
     narrow.finds("likely firewall_blocks", "only from 198.51.100.7/32, which may not");
     narrow.near("198.51.100.0/24").is_unjudged("may or may not");
     from(r#"cidr_blocks = ["0.0.0.0/1", "128.0.0.0/1"]"#).is_unjudged("may or may not");
-    from(r#"prefix_list_ids = ["pl-1"]"#).is_unjudged("may or may not");
+    from(r#"prefix_list_ids = ["pl-1"]"#)
+        .is_unjudged("the rule for 22 from the prefix list pl-1 in aws_security_group.web may or may not");
+    from("prefix_list_ids = [aws_ec2_managed_prefix_list.office.id]")
+        .add(r#"resource "aws_ec2_managed_prefix_list" "office" {}"#)
+        .is_unjudged("the prefix list aws_ec2_managed_prefix_list.office in");
 }
 
 #[test]
@@ -152,6 +156,22 @@ fn a_public_address_has_to_be_asked_for() {
     unmapped.within(WEB, paste(&finding)).is_sound();
     sound().within(WEB, "associate_public_ip_address = false").finds("certain no_public_address", "is false");
     unmapped.within(WEB, r#"launch_template { name = "web" }"#).is_sound();
+}
+
+#[test]
+fn a_route_to_another_network_may_lead_to_this_machine() {
+    let private = sound().swap("self.public_ip", "self.private_ip");
+    let through = |hop: &str| private.swap("gateway_id = aws_internet_gateway.main.id", &format!("{hop} = \"x-1\""));
+    for hop in ["transit_gateway_id", "vpc_peering_connection_id", "gateway_id", "network_interface_id"] {
+        let finding = through(hop).finds("likely no_public_address", "private");
+        assert!(finding.evidence.iter().any(|line| line.contains("aws_route.out has a route")), "{finding:#?}");
+    }
+    through("nat_gateway_id").finds("certain no_public_address", "private");
+    let shared = private.swap(
+        "subnet_id = aws_subnet.public.id\n route_table_id = aws_route_table.public.id",
+        "subnet_id = aws_subnet.public.id\n route_table_id = \"rtb-1\"",
+    );
+    shared.finds("likely no_public_address", "private");
 }
 
 #[test]

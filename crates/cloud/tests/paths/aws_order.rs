@@ -1,6 +1,7 @@
 //! What the provisioner needs and does not wait for, on AWS.
 
 use applywatch_cloud::Progress;
+use applywatch_model::Hop;
 use serde_json::json;
 
 use crate::aws::{ORDER, WEB, closed, sound};
@@ -30,6 +31,7 @@ fn an_unordered_route_is_a_race_that_the_pasted_line_ends() {
     racing.within(r#""aws_security_group" "web""#, ORDER).is_sound();
     let half = racing.progress("aws_route.out", Progress::Created);
     assert_eq!(paste(&half.finds("likely path_not_ordered", "")), "depends_on = [aws_route_table_association.public]");
+    assert_eq!(half.judge().races, [(Hop::Target, "aws_route_table_association.public".to_owned())]);
     half.progress("aws_route_table_association.public", Progress::Existing).is_sound();
     half.progress("aws_route_table_association.public", Progress::Changing).is_sound();
 }

@@ -121,6 +121,7 @@ impl Case {
                 let judgement = survey.judge(&address, &provisioner.connection);
                 all.findings.extend(judgement.findings);
                 all.notices.extend(judgement.notices);
+                all.races.extend(judgement.races);
                 judged = true;
             }
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
+use super::adoption::Target;
 use crate::syntax::{Attribute, Block, Body};
 use crate::term::{Outcome, unknown};
 use crate::{Problem, ProblemKind};
@@ -113,6 +114,8 @@ pub struct Parsed {
 pub struct Declarations {
     by_name: BTreeMap<String, Arc<Declared>>,
     pub files: usize,
+    pub adopted: Vec<Target>,
+    pub encrypts: bool,
     pub problems: Vec<Problem>,
 }
 
@@ -130,6 +133,8 @@ impl Declarations {
                 all.problems.push(problem);
                 Body::default()
             });
+            all.encrypts |= body.blocks("terraform").any(|block| block.body.blocks("encryption").next().is_some());
+            all.adopted.extend(Target::all_in(&body));
             for declared in declared_in(body) {
                 match (by_name.entry(declared.name.clone()), is_override) {
                     (Entry::Occupied(base), true) => {

@@ -1,5 +1,6 @@
 //! A whole configuration as it is written: its modules, and the values given for its variables.
 
+mod adoption;
 mod declarations;
 pub mod files;
 mod given;
@@ -85,6 +86,11 @@ impl Config {
     /// No configuration file was found.
     pub fn is_empty(&self) -> bool {
         self.modules[0].declarations.files == 0
+    }
+
+    /// It has OpenTofu's `encryption` block.
+    pub fn encrypts(&self) -> bool {
+        self.modules[0].declarations.encrypts
     }
 
     /// Every file and module was read, so no resource is declared out of our sight.

@@ -52,7 +52,7 @@ fn label_count(parent: &str, kind: &str, value: &RawValue) -> Option<usize> {
     match (parent, kind) {
         ("", "resource" | "data" | "ephemeral") => Some(2),
         ("", "variable" | "output" | "module" | "provider") | ("resource" | "removed", "provisioner") => Some(1),
-        ("", "locals" | "removed")
+        ("", "locals" | "removed" | "moved" | "import")
         | ("resource" | "removed" | "provisioner", "connection")
         | ("resource" | "data", "lifecycle")
         | ("dynamic", "content") => Some(0),
@@ -70,6 +70,7 @@ fn strings(parent: &str, name: &str) -> Strings {
         ("" | "tfvars", _) | ("variable", "default" | "description") => Strings::Text,
         ("variable", "type")
         | ("resource" | "data" | "module" | "output" | "ephemeral", "depends_on")
+        | ("moved" | "import", "to")
         | ("lifecycle", "replace_triggered_by") => Strings::Expression,
         _ => Strings::Template,
     }

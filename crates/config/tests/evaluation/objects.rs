@@ -133,3 +133,21 @@ fn a_stored_map_keeps_its_members_beside_an_empty_one() {
     let evaluator = project.object("data.net.a", Current, &json!({ "tags": { "a": "b" } })).evaluator();
     assert_eq!(show(&evaluator.argument("t.a", "value").value), "{a=b}");
 }
+
+#[test]
+fn moved_and_import_blocks_name_what_may_exist_already() {
+    let main = r#"
+        moved { to = t.a }
+        moved { to = t.b[1] }
+        moved { to = module.whole["x"] }
+        import { to = t.c[each.key] }
+        module "m" { source = "./m" }"#;
+    let project = Project::new(main).file("m/main.tf.json", r#"{"moved": [{"from": "t.old", "to": "t.d[\"k\"]"}]}"#);
+    let config = applywatch_config::Config::load(&project.inputs);
+    for address in ["t.a", "t.a[2]", "t.b[1]", r#"module.whole["x"].t.z"#, r#"t.c["y"]"#, r#"module.m[0].t.d["k"]"#] {
+        assert!(config.may_adopt(address), "{address}");
+    }
+    for address in ["t.ab", "t.b[0]", r#"module.whole["y"].t.z"#, "module.m.t.a", r#"t.d["k"]"#, "module.m.t.old"] {
+        assert!(!config.may_adopt(address), "{address}");
+    }
+}

@@ -22,7 +22,7 @@ pub fn findings(run: &Run, index: usize, visits: &Visits, foreseen: &[Foreseen],
             findings.extend(rules::ready_too_late(run, resource, provisioner, &visit.connection));
         }
     }
-    for foreseen in foreseen.iter().filter(|foreseen| still_holds(foreseen, resource)) {
+    for foreseen in foreseen.iter().filter(|foreseen| still_holds(foreseen, run, resource)) {
         let Finding { code, hop, .. } = foreseen.finding;
         if !findings.iter().any(|seen| (seen.code, seen.hop) == (code, hop)) {
             findings.push(foreseen.finding.clone());
@@ -109,19 +109,74 @@ fn through_strays(run: &Run, resource: &Resource, visits: &Visits, id: Id, now: 
 }
 
 /// Whether the run has yet to prove a forecast wrong, or to replace it with what was seen.
-fn still_holds(foreseen: &Foreseen, resource: &Resource) -> bool {
-    let mut cycle = resource
+fn still_holds(foreseen: &Foreseen, run: &Run, resource: &Resource) -> bool {
+    let is_made = |address| run.resources.get(address).is_some_and(|it| it.status == ResourceStatus::Succeeded);
+    let cycle = resource
         .provisioners
         .iter()
         .filter(|it| (resource.cycles[it.cycle].action == Action::Delete) == foreseen.destroying);
-    let Some(provisioner) = cycle.nth(foreseen.position) else { return resource.status != ResourceStatus::Succeeded };
+    let [first, own] = [foreseen.probed_from, foreseen.position].map(|position| cycle.clone().nth(position));
+    // A race that the provisioner has lost by giving up stays lost.
+    if !foreseen.races.is_empty() && foreseen.races.iter().all(is_made) && own.is_none_or(|it| it.ok != Some(false)) {
+        return false;
+    }
     let stage = if matches!(foreseen.finding.code, Code::KeyNotInstalled | Code::WrongUser) {
         Stage::Login
     } else {
         Stage::Port
     };
     let hop = foreseen.finding.hop.unwrap_or(Hop::Target);
-    let in_time = |at: Millis| provisioner.ended_at.is_none_or(|ended| at <= ended);
-    let passed = resource.attempts.iter().any(|attempt| attempt.passed(hop, stage).is_some_and(in_time));
-    foreseen.about_path && !passed && provisioner.ok != Some(true)
+    let mut passes = resource.attempts.iter().filter_map(|attempt| attempt.passed(hop, stage));
+    let Some(own) = own else {
+        let probed = foreseen.about_path && first.is_some_and(|first| passes.any(|at| at >= first.started_at));
+        return !probed && resource.status != ResourceStatus::Succeeded;
+    };
+    foreseen.about_path && !passes.any(|at| own.ended_at.is_none_or(|ended| at <= ended)) && own.ok != Some(true)
+}
+
+#[cfg(test)]
+mod tests {
+    use applywatch_model::{Attempt, By, Event, Kind, Outcome};
+
+    use super::*;
+
+    const WEB: &str = "a.web";
+
+    fn holds(foreseen: &Foreseen, later: &[Kind]) -> bool {
+        let start = |address: &str| Kind::Started { address: address.into(), action: Action::Create };
+        let kinds = [WEB, "a.route", "a.rule"].map(start).into_iter().chain(later.iter().cloned());
+        let run = Run::fold(&kinds.map(|kind| Event { at: 5, kind }).collect::<Vec<_>>());
+        still_holds(foreseen, &run, &run.resources[WEB])
+    }
+
+    fn foreseen(code: Code, position: usize) -> Foreseen {
+        let finding = Finding::new(code, Verdict::Likely, "summary", "fix");
+        Foreseen { destroying: false, position, about_path: true, probed_from: 0, races: Vec::new(), finding }
+    }
+
+    fn provisioner(kind: &str) -> Kind {
+        Kind::ProvisionerStarted { address: WEB.into(), provisioner: kind.into() }
+    }
+
+    #[test]
+    fn a_race_ends_when_all_that_it_names_is_made_in_time() {
+        let race = Foreseen { races: vec!["a.route".into(), "a.rule".into()], ..foreseen(Code::PathNotOrdered, 0) };
+        let end = |address: &str, ok| Kind::Finished { address: address.into(), ok, id: None };
+        assert!(holds(&race, &[end("a.route", true)]));
+        assert!(holds(&race, &[end("a.route", true), end("a.rule", false)]));
+        assert!(!holds(&race, &[end("a.route", true), end("a.rule", true)]));
+        let gave_up = Kind::ProvisionerFinished { address: WEB.into(), ok: false };
+        assert!(holds(&race, &[provisioner("file"), gave_up, end("a.route", true), end("a.rule", true)]));
+    }
+
+    #[test]
+    fn a_probe_during_the_local_exec_before_it_disproves_a_forecast_about_the_path() {
+        let (host, steps, outcome) = ("10.0.0.5".into(), Vec::new(), Outcome::Connected);
+        let attempt = Attempt { by: By::Probe, started_at: 5, ended_at: 6, host, port: 22, steps, outcome };
+        let probed = [provisioner("local-exec"), Kind::Attempt { address: WEB.into(), attempt: attempt.into() }];
+        assert!(holds(&foreseen(Code::NoPublicAddress, 1), &probed[..1]));
+        assert!(!holds(&foreseen(Code::NoPublicAddress, 1), &probed));
+        assert!(holds(&Foreseen { probed_from: 2, ..foreseen(Code::NoPublicAddress, 2) }, &probed));
+        assert!(holds(&Foreseen { about_path: false, ..foreseen(Code::ScriptCrlf, 1) }, &probed));
+    }
 }

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use applywatch_cloud::{Progress, Survey, Vantage};
+use applywatch_cloud::{Judgement, Progress, Survey, Vantage};
 use applywatch_config::{Evaluator, ProvisionerConfig};
 use applywatch_model::rules::{self, Local};
-use applywatch_model::{Action, Arg, Connection, Finding, Phase, Resource, ResourceStatus, Run, Verdict, address};
+use applywatch_model::{
+    Action, Arg, Code, Connection, Finding, Phase, Resource, ResourceStatus, Run, Verdict, address,
+};
 use applywatch_probe::{Environment, inspect};
 use applywatch_terraform::state;
 use ipnet::IpNet;
@@ -15,6 +17,8 @@ use super::Knowledge;
 /// Arguments that could not be checked are named up to this many.
 const TROUBLES_SHOWN: usize = 20;
 const HOSTED: &str = "Not certain: the workspace may run on another machine, with variables of its own.";
+const EXISTING: &str =
+    "Not certain: the resource may exist already, and this applies only if it is created or replaced.";
 
 /// A resource whose provisioners are to be judged.
 pub struct Subject {
@@ -31,6 +35,10 @@ pub struct Foreseen {
     pub position: usize,
     /// About the way to the host, which a running provisioner's own rules do not cover.
     pub about_path: bool,
+    /// The position from which its host is probed: its own, or that of the `local-exec`s just before it.
+    pub probed_from: usize,
+    /// The resources that the provisioner races, which end the finding by being made.
+    pub races: Vec<String>,
     pub finding: Finding,
 }
 
@@ -76,6 +84,8 @@ impl Knowledge {
         let is_hosted = self.project.is_hosted();
         // In an apply, Terraform reports what it cannot evaluate.
         let only_checking = run.info.operation == "plan";
+        let unplanned = subjects.iter().map(|it| &it.address).filter(|_| only_checking && self.project.plan.is_none());
+        let existing: HashSet<String> = unplanned.filter(|address| self.may_exist(address)).cloned().collect();
         move || {
             let is_pending = |block: &str| pending.as_ref().is_none_or(|pending| pending.contains(block));
             let evaluators = views.map(|objects| Evaluator::new(config.clone(), objects).with_pending(is_pending));
@@ -89,9 +99,12 @@ impl Knowledge {
             let mut forecast = Forecast::default();
             for subject in subjects {
                 let mut foreseen = judge.subject(&subject, &survey, &mut forecast.notices);
-                for Foreseen { finding, .. } in foreseen.iter_mut().filter(|_| is_hosted) {
-                    finding.verdict = finding.verdict.min(Verdict::Likely);
-                    finding.evidence.push(HOSTED.to_owned());
+                let caveats = [is_hosted.then_some(HOSTED), existing.contains(&subject.address).then_some(EXISTING)];
+                for caveat in caveats.into_iter().flatten() {
+                    for Foreseen { finding, .. } in &mut foreseen {
+                        finding.verdict = finding.verdict.min(Verdict::Likely);
+                        finding.evidence.push(caveat.to_owned());
+                    }
                 }
                 forecast.subjects.push((subject, foreseen));
             }
@@ -100,6 +113,14 @@ impl Knowledge {
             }
             forecast
         }
+    }
+
+    /// Whether Terraform may keep an object that it has, or is given, instead of creating this resource.
+    fn may_exist(&self, address: &str) -> bool {
+        // Terraform moves an object by itself when `count` is added or taken away.
+        let recounted = address.strip_suffix("[0]").map_or_else(|| format!("{address}[0]"), str::to_owned);
+        !self.ledger.tainted.contains(address)
+            && (self.ledger.knows(address) || self.ledger.knows(&recounted) || self.project.config.may_adopt(address))
     }
 
     /// The blocks that the run has yet to act on, once its whole plan is known.
@@ -147,39 +168,45 @@ impl Judge<'_> {
     fn subject(&mut self, subject: &Subject, survey: &Survey, notices: &mut Vec<String>) -> Vec<Foreseen> {
         let Subject { address, destroying, waiting } = subject;
         let mut foreseen: Vec<Foreseen> = Vec::new();
-        let mut add = |position, about_path, findings: Vec<Finding>| {
+        let mut add = |(probed_from, position), about_path, Judgement { findings, races, .. }| {
             for finding in findings {
                 if !foreseen.iter().any(|earlier| earlier.finding.same_fault(&finding)) {
-                    foreseen.push(Foreseen { destroying: *destroying, position, about_path, finding });
+                    let raced = races.iter().filter(|_| finding.code == Code::PathNotOrdered);
+                    let races = raced.filter(|(hop, _)| finding.hop == Some(*hop)).map(|(_, it)| it.clone()).collect();
+                    let destroying = *destroying;
+                    foreseen.push(Foreseen { destroying, position, about_path, probed_from, races, finding });
                 }
             }
         };
         let mut judge_path = |connection: &Connection| {
             // What is being destroyed has no way to it in the configuration any more.
-            let Some(judgement) = (!destroying).then(|| survey.judge(address, connection)) else { return Vec::new() };
-            for notice in judgement.notices {
+            let mut judgement = if *destroying { Judgement::default() } else { survey.judge(address, connection) };
+            for notice in judgement.notices.drain(..) {
                 if !notices.contains(&notice) {
                     notices.push(notice);
                 }
             }
-            judgement.findings
+            judgement
         };
         if let Some((position, connection)) = waiting {
-            add(*position, true, judge_path(connection));
+            add((*position, *position), true, judge_path(connection));
             return foreseen;
         }
         let evaluator = &self.evaluators[usize::from(*destroying)];
         let addresses =
             evaluator.objects().get(address).map(|object| state::addresses(&object.attributes)).unwrap_or_default();
         let provisioners = evaluator.provisioners(address, *destroying).unwrap_or_default();
+        let mut probed_from = 0;
         for (position, provisioner) in provisioners.iter().enumerate().filter(|(_, it)| it.kind != "local-exec") {
             let (connection, script) = (&provisioner.connection, provisioner.crlf_script.as_ref());
             let findings = rules::configuration(connection, self.inspect(connection), &addresses, script);
-            add(position, false, qualify(findings, provisioner));
+            let findings = qualify(findings, provisioner);
+            add((probed_from, position), false, Judgement { findings, ..Judgement::default() });
             for (argument, reason) in &provisioner.troubles {
                 self.troubles.entry((address::block(address), argument.clone())).or_insert_with(|| reason.clone());
             }
-            add(position, true, judge_path(connection));
+            add((probed_from, position), true, judge_path(connection));
+            probed_from = position + 1;
         }
         foreseen
     }

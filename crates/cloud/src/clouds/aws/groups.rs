@@ -99,7 +99,8 @@ fn rule(fields: &impl Field, place: Place, own: &Link, directory: &Directory) ->
     let members = fields.all(&["security_groups", "source_security_group_id", "referenced_security_group_id"]);
     peers.extend(directory.links(&members).into_iter().map(Peer::Member));
     peers.extend((fields.field("self").flag(false) != Some(false)).then(|| Peer::Member(own.clone())));
-    peers.extend(fields.all(&["prefix_list_ids", "prefix_list_id"]).iter().map(|_| Peer::Unknown));
+    let list = |id: &Value| Peer::List(id.reference().map(|(owner, _)| owner.to_owned()).or_else(|| id.text()));
+    peers.extend(fields.all(&["prefix_list_ids", "prefix_list_id"]).iter().map(list));
     let protocol = fields.any(&["protocol", "ip_protocol"]);
     Rule::new(place, peers).ports(ports::between(&protocol, &fields.field("from_port"), &fields.field("to_port")))
 }
