@@ -171,8 +171,8 @@ impl Judge<'_> {
         let mut add = |(probed_from, position), about_path, Judgement { findings, races, .. }| {
             for finding in findings {
                 if !foreseen.iter().any(|earlier| earlier.finding.same_fault(&finding)) {
-                    let raced = races.iter().filter(|_| finding.code == Code::PathNotOrdered);
-                    let races = raced.filter(|(hop, _)| finding.hop == Some(*hop)).map(|(_, it)| it.clone()).collect();
+                    let own = races.iter().filter(|_| finding.code == Code::PathNotOrdered);
+                    let races = own.filter(|(hop, _)| finding.hop == Some(*hop)).map(|(_, it)| it.clone()).collect();
                     let destroying = *destroying;
                     foreseen.push(Foreseen { destroying, position, about_path, probed_from, races, finding });
                 }
