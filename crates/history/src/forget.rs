@@ -6,11 +6,8 @@ use sqlx::{Executor, SqliteConnection};
 
 use crate::changes::announce;
 use crate::database::Lease;
-use crate::writing::{empty_log, write};
+use crate::writing::{LOG_PATIENCE, empty_log, write};
 use crate::{Error, History};
-
-/// The write-ahead log holds copies of the run until it is emptied, so that is worth a wait.
-const LOG_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A deletion leaves the word index's pages part empty, so up to 500 of them are rewritten before free pages are cut off.
 const COMPACT: &str = "INSERT INTO words (words, rank) VALUES ('merge', -500); PRAGMA incremental_vacuum";

@@ -12,6 +12,7 @@ mod id;
 mod migrate;
 mod read;
 mod recorder;
+mod rewrite;
 mod search;
 mod transfer;
 mod trend;

@@ -15,7 +15,7 @@ const OUTPUT_PAGE: usize = 20_000;
 
 /// A place in a run. The default is its start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cursor(i64);
+pub struct Cursor(pub(crate) i64);
 
 /// The parts of each batch to fetch. The others come empty.
 #[derive(Clone, Copy)]

@@ -9,6 +9,9 @@ use crate::Error;
 /// How long a write waits for the lock.
 pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// The write-ahead log holds copies of what was deleted until it is emptied, so that is worth a wait.
+pub(crate) const LOG_PATIENCE: Duration = Duration::from_secs(1);
+
 /// Each process that opens the database first reads the log, which takes about a millisecond at this many pages.
 const LONG_LOG: i64 = 256;
 

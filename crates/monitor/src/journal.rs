@@ -33,6 +33,10 @@ pub struct Journal {
     recorder: Recorder,
     /// A second of the run, and how many lines of output it had.
     rate: (Millis, usize),
+    /// Something besides its beginning has been written.
+    has_text: bool,
+    /// A secret was learned after text that may hold it.
+    learned_late: bool,
 }
 
 impl Journal {
@@ -48,6 +52,8 @@ impl Journal {
             pending: Vec::new(),
             flushed_at: Instant::now(),
             rate: (0, 0),
+            has_text: false,
+            learned_late: false,
         }
     }
 
@@ -73,10 +79,19 @@ impl Journal {
     }
 
     pub fn hide<S: AsRef<str>>(&mut self, secrets: impl IntoIterator<Item = S>) {
-        if self.redactor.learn(secrets)
-            && let Some(spool) = &self.spool
-        {
+        if !self.redactor.learn(secrets) {
+            return;
+        }
+        self.learned_late |= self.has_text;
+        if let Some(spool) = &self.spool {
             spool.update(|manifest| manifest.fingerprints.extend(self.redactor.fingerprints(&manifest.salt)));
+        }
+    }
+
+    /// Takes the secrets that were learned late out of the folded run. [`Self::close`] does so for the stored one.
+    pub fn hide_in_hindsight(&mut self) {
+        if self.learned_late {
+            self.redactor.run(&mut self.run);
         }
     }
 
@@ -91,6 +106,7 @@ impl Journal {
             return None;
         }
         self.redactor.event(&mut kind);
+        self.has_text |= !matches!(kind, Kind::Began(_));
         let event = Event { at, kind };
         let changed = self.run.apply(&event);
         if show {
@@ -190,6 +206,6 @@ impl Journal {
 
     pub async fn close(mut self) -> Result<(), Error> {
         self.flush();
-        self.recorder.close().await
+        Box::pin(self.recorder.close(self.learned_late.then(|| self.redactor.rewound()))).await
     }
 }

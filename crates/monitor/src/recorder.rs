@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use applywatch_history::{Digest, History};
-use applywatch_model::Event;
+use applywatch_model::{Event, Redactor};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 
@@ -47,7 +47,7 @@ pub struct Recorder {
     sent: usize,
     overrun: bool,
     progress: watch::Receiver<Progress>,
-    task: JoinHandle<Result<(), Error>>,
+    task: JoinHandle<Result<Writer, Error>>,
 }
 
 impl Recorder {
@@ -83,9 +83,13 @@ impl Recorder {
     }
 
     /// Returns once everything is stored, or the last tries have failed.
-    pub async fn close(self) -> Result<(), Error> {
+    /// With `again`, the stored run is then passed through that redactor.
+    pub async fn close(self, again: Option<Redactor>) -> Result<(), Error> {
         drop(self.batches);
-        self.task.await.map_err(|error| Error::History(error.to_string()))??;
+        let writer = self.task.await.map_err(|error| Error::History(error.to_string()))??;
+        if let Some(redactor) = again {
+            writer.redact(redactor).await;
+        }
         if self.overrun { Err(Error::History("the history database fell too far behind".to_owned())) } else { Ok(()) }
     }
 }
@@ -102,7 +106,7 @@ impl Writer {
         mut self,
         mut queue: mpsc::UnboundedReceiver<Batch>,
         report: watch::Sender<Progress>,
-    ) -> Result<(), Error> {
+    ) -> Result<Self, Error> {
         while let Some(mut batch) = queue.recv().await {
             while let Some(next) = (batch.events.len() < 1000).then(|| queue.try_recv().ok()).flatten() {
                 batch.events.extend(next.events);
@@ -118,7 +122,18 @@ impl Writer {
             }
             report.send_modify(|it| *it = Progress { written: it.written + batch.events.len(), failures: 0 });
         }
-        Ok(())
+        Ok(self)
+    }
+
+    /// Recovery could not make up for a failure, so the user is told what to do.
+    async fn redact(self, mut redactor: Redactor) {
+        let Self { store: Store::Open(history), id, console, .. } = self else { return };
+        match history.rewrite(&id, move |kind| redactor.event(kind)).await {
+            Ok(()) | Err(applywatch_history::Error::NoSuchRun(_)) => {}
+            Err(error) => console.warn(&format!(
+                "the record may hold a secret that this run made ({error}); `applywatch forget {id}` removes it"
+            )),
+        }
     }
 
     async fn write(&mut self, batch: &Batch) -> Result<(), Error> {

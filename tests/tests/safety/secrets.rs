@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use applywatch_tests::{APPLY, Key, Lab, Launch, Project, Tool, connection, gate, gated, provisioned, sealed};
+use applywatch_tests::{APPLY, Job, Key, Lab, Launch, Project, Tool, connection, gate, gated, provisioned, sealed};
 
 use crate::aftermath::{assert_no_spool, await_terraform, events};
 
@@ -235,5 +235,91 @@ fn attributes_and_outputs_that_only_the_state_knows() {
         project.write("main.tf", main.replace("false", "true"));
         project.applywatch(APPLY).run().success().says("key = <sensitive>");
         assert_kept_nowhere(lab, &project, &secrets);
+    });
+}
+
+const HTTP_BACKEND: &str = r#"terraform {
+  backend "http" { address = "http://127.0.0.1:8099/state" }
+}
+"#;
+
+/// Keeps one state in memory, and logs each request to standard error.
+fn serve_state(lab: &Lab) -> Job {
+    let server = "
+import http.server as h
+class Backend(h.BaseHTTPRequestHandler):
+    state = b''
+    def do_GET(self):
+        self.send_response(200 if Backend.state else 404)
+        self.end_headers()
+        self.wfile.write(Backend.state)
+    def do_POST(self):
+        Backend.state = self.rfile.read(int(self.headers['Content-Length']))
+        self.do_GET()
+h.HTTPServer(('127.0.0.1', 8099), Backend).serve_forever()";
+    let job = lab.command(Tool::Python.path()).args(["-c", server]).start();
+    lab.await_listener(8099);
+    job
+}
+
+#[test]
+fn a_secret_that_the_run_makes_in_a_remote_state() {
+    sealed(|lab| {
+        let (_backend, host) = (serve_state(lab), lab.host("web"));
+        host.sshd().start();
+        let uploaded = format!(
+            r#"{}
+            provisioner "file" {{
+              destination = "/tmp/boot.sh"
+              content     = "set -x\n/bin/true enrol ${{local.line}}\nfalse\n"
+            }}
+            provisioner "remote-exec" {{ inline = ["sh /tmp/boot.sh"] }}"#,
+            connection(&host.ip, &[])
+        );
+        let local = r#"provisioner "local-exec" { command = "echo enrol ${nonsensitive(local.line)}; false" }"#;
+        let (apply, watch) = ("applywatch apply ARGS", "terraform apply -json ARGS | applywatch watch -");
+        let retry = "terraform apply ARGS; applywatch apply -auto-approve";
+        let cases = [(&*uploaded, apply), (&*uploaded, watch), (local, apply), (local, watch), (local, retry)];
+        for (index, (provisioners, line)) in cases.into_iter().enumerate() {
+            let main = format!(
+                r#"{HTTP_BACKEND}
+                resource "tls_private_key" "made" {{ algorithm = "ED25519" }}
+                locals {{ line = split("\n", tls_private_key.made.private_key_openssh)[3] }}
+                resource "terraform_data" "web" {{
+                  {provisioners}
+                }}"#
+            );
+            let summary = lab.path(&format!("summary-{index}"));
+            let project = lab.project(&format!("site-{index}"), &main).env("GITHUB_STEP_SUMMARY", &summary);
+            project.init();
+            project.shell(&line.replace("ARGS", "-auto-approve -replace=tls_private_key.made")).run().code(1);
+
+            let state = project.terraform(&["state", "pull"]).run().success().stdout;
+            let secret = state.split_once("BEGIN OPENSSH PRIVATE KEY").unwrap().1.split(r"\n").nth(3).unwrap();
+            assert_kept_nowhere(lab, &project, &[secret]);
+            let summary = fs::read_to_string(summary).unwrap();
+            assert!(summary.contains("enrol (hidden)") && !summary.contains(secret), "{summary}");
+            project.applywatch(&["runs", "\"enrol (hidden)\""]).run().success().says("site-");
+        }
+    });
+}
+
+#[test]
+fn a_remote_state_is_not_pulled_for_secrets_that_nothing_suggests() {
+    sealed(|lab| {
+        let backend = serve_state(lab);
+        let main = r#"resource "terraform_data" "password" {
+          triggers_replace = timestamp()
+          provisioner "local-exec" { command = "echo hello" }
+        }"#;
+        let project = lab.project("site", &format!("{HTTP_BACKEND}{main}"));
+        project.init();
+        project.terraform(APPLY).run().success();
+        let reads = || backend.stderr().matches("GET /state").count();
+        let first = reads();
+        project.terraform(APPLY).run().success();
+        let second = reads();
+        project.applywatch(APPLY).run().success();
+        assert_eq!(reads() - second, second - first);
     });
 }

@@ -2,6 +2,7 @@
 
 mod failures;
 mod record;
+mod rewrite;
 mod scenario;
 mod search;
 mod stored;

@@ -66,6 +66,7 @@ impl Background {
             Kind::Planned { .. } | Kind::Summary(_) | Kind::Drifted { .. } => self.knowledge.invalidate(),
             Kind::Started { action: Action::Create | Action::Update, .. } => self.unaddressed.extend(resource),
             Kind::Finished { .. } => self.resurvey = true,
+            Kind::Refreshing { address } => self.knowledge.note_refresh(address),
             _ => {}
         }
     }
@@ -92,7 +93,7 @@ impl Background {
     }
 
     /// Hands on the secrets and troubles that reading the project has turned up.
-    fn tell(&mut self, journal: &mut Journal, at: Millis) {
+    pub fn tell(&mut self, journal: &mut Journal, at: Millis) {
         journal.hide(self.knowledge.secrets.drain(..));
         for notice in self.knowledge.notices.drain(..) {
             journal.notice(at, notice);

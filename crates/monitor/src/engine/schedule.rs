@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use applywatch_model::time::SECOND;
-use applywatch_model::{Millis, Phase, Stage, rules};
+use applywatch_model::{Action, Millis, Phase, Resource, Stage, rules};
 use applywatch_probe::now;
+use applywatch_terraform::workspace::Backend;
 use tokio::task::JoinSet;
 
 use super::Engine;
@@ -18,6 +19,10 @@ const SOCKETS_IDLE: Millis = SECOND;
 const RESURVEY_INTERVAL: Millis = 2 * SECOND;
 /// How long a failed run waits for a last look at the hosts that it gave up on.
 const LAST_LOOK: Duration = Duration::from_millis(400);
+
+fn has_new_values(resource: &Resource) -> bool {
+    resource.cycles.iter().any(|it| matches!(it.action, Action::Create | Action::Update | Action::Read))
+}
 
 impl Engine {
     /// Judges every planned resource once the plan is whole, and those at a silent port again as the run goes on.
@@ -108,18 +113,39 @@ impl Engine {
         background.starved = rules::parallelism_starved(&self.journal.run, now);
     }
 
+    /// Only the final state has the last addresses, and the secrets that the run itself made.
+    async fn read_final_state(&mut self, at: Millis) {
+        let Some(background) = &mut self.background else { return };
+        let run = &self.journal.run;
+        // Only a `file` provisioner prints nothing.
+        let printed = run.resources.values().flat_map(|it| &it.provisioners).any(|it| it.kind != "file");
+        let exposed = run.phase == Phase::Applying && (printed || !run.diagnostics.is_empty());
+        let mut renewed = run.resources.values().filter(|it| exposed && has_new_values(it));
+        match background.knowledge.project.workspace.backend {
+            Backend::Local { .. } => {
+                let unaddressed = !background.unaddressed.is_empty() && !run.has_errors() && run.outputs.is_empty();
+                if unaddressed || renewed.next().is_some() {
+                    self.catch_up(at).await;
+                }
+            }
+            Backend::Remote { .. }
+                if exposed && background.knowledge.may_lack_secrets(renewed.map(|it| &*it.address)) =>
+            {
+                background.knowledge.pull_secrets().await;
+                background.tell(&mut self.journal, at);
+            }
+            Backend::Remote { .. } | Backend::Hosted => {}
+        }
+    }
+
     /// What finishes last is often what a host was waiting for, and then only a last look tells "too late" from "never".
     pub(super) async fn wind_down(&mut self, at: Millis) {
-        if self.background.as_ref().is_some_and(|it| !it.unaddressed.is_empty())
-            && !self.run().has_errors()
-            && self.run().outputs.is_empty()
-        {
-            self.catch_up(at).await;
-        }
+        self.read_final_state(at).await;
         self.finish_jobs(at).await;
+        self.journal.hide_in_hindsight();
         let run = &self.journal.run;
         let succeeded = run.resources.values().filter(|it| it.status == applywatch_model::ResourceStatus::Succeeded);
-        let last_success = succeeded.filter_map(applywatch_model::Resource::ended_at).max();
+        let last_success = succeeded.filter_map(Resource::ended_at).max();
         let overtaken = |it: &Visit| {
             it.progress == Progress::GaveUp
                 && it.failing_at() == Some(Stage::Port)

@@ -3,16 +3,23 @@
 use std::sync::Arc;
 
 use applywatch_config::{Evaluator, ProvisionerConfig, Start};
-use applywatch_model::{Action, Millis, Objects, Run, Standing};
+use applywatch_model::{Action, Millis, Objects, Run, Standing, address};
 use applywatch_probe::Environment;
 use applywatch_terraform::state;
 
 use super::Project;
 use super::ledger::Ledger;
-use super::state_feed::{Reading, StateFeed};
+use super::state_feed::{Reading, StateFeed, pull_once};
 
 /// A state that is still partial after this long is not merely being written.
 const REWRITE: std::time::Duration = std::time::Duration::from_millis(100);
+/// A resource whose type holds one of these words is worth a pull of the state for its secrets.
+const SECRET_TYPES: [&str; 7] = ["password", "secret", "key", "token", "credential", "cert", "random_"];
+
+fn suggests_secret(address: &str) -> bool {
+    let kind = address::resource_type(address);
+    SECRET_TYPES.iter().any(|word| kind.contains(word))
+}
 
 pub struct Knowledge {
     pub project: Project,
@@ -22,6 +29,10 @@ pub struct Knowledge {
     pub notices: Vec<String>,
     pub(super) ledger: Ledger,
     feed: StateFeed,
+    /// A state has been read, alone or in a plan.
+    has_state: bool,
+    /// The run has refreshed a resource whose type suggests a secret.
+    refreshed_secret: bool,
     /// Over the objects as they are now, and as they were before the run. Made when first needed.
     views: [Option<(Arc<Objects>, Evaluator)>; 2],
     /// When the files that the views have read were last seen to be unchanged.
@@ -41,6 +52,8 @@ impl Knowledge {
             notices: std::mem::take(&mut project.problems),
             ledger: project.plan.as_ref().map(Ledger::of).unwrap_or_default(),
             feed: StateFeed::start(&project, may_pull && project.config.may_connect()),
+            has_state: project.plan.is_some(),
+            refreshed_secret: false,
             views: [None, None],
             files_checked_at: 0,
             stored: None,
@@ -75,12 +88,32 @@ impl Knowledge {
         self.accept(reading)
     }
 
+    pub fn note_refresh(&mut self, address: &str) {
+        self.refreshed_secret |= suggests_secret(address);
+    }
+
+    /// Whether the state is likely to hold secrets that are not known, given the resources that have new values.
+    pub fn may_lack_secrets<'a>(&self, mut renewed: impl Iterator<Item = &'a str>) -> bool {
+        (self.refreshed_secret && !self.has_state) || renewed.any(suggests_secret)
+    }
+
+    /// Takes in the secrets of the remote state as it is now, and nothing else of it.
+    pub async fn pull_secrets(&mut self) {
+        match pull_once(&self.project.call).await {
+            Reading::Whole(mut state, _) => self.secrets.append(&mut state.secrets),
+            Reading::Unreadable(reason) => self.notices.push(format!(
+                "The final state was not read, so a secret in it that this run printed is not hidden: {reason}."
+            )),
+            Reading::Absent | Reading::Partial => {}
+        }
+    }
+
     fn accept(&mut self, reading: Option<Reading>) -> bool {
         match reading {
             Some(Reading::Whole(mut state, written_at)) => {
                 self.secrets.append(&mut state.secrets);
                 self.ledger.update(&state, written_at);
-                self.views = [None, None];
+                (self.views, self.has_state) = ([None, None], true);
                 return true;
             }
             Some(Reading::Unreadable(reason)) => {

@@ -18,7 +18,7 @@ const REST: u32 = 12;
 const IDLE_REST: u32 = 100;
 /// Terraform writes remote state no more often than this.
 const PULL_INTERVAL: Duration = Duration::from_secs(20);
-/// A backend that is slower than this is not worth holding the run's first events for.
+/// A backend that is slower than this is not worth holding the run's first events, or its end, for.
 const PULL_PATIENCE: Duration = Duration::from_secs(8);
 const SIZE_LIMIT: u64 = 1 << 30;
 
@@ -154,6 +154,12 @@ fn read_file(path: &Path) -> Reading {
         Ok(bytes) => parse(&bytes, written_at),
         Err(error) => Reading::Unreadable(error.to_string()),
     }
+}
+
+/// One more reading of a remote state, apart from any feed.
+pub async fn pull_once(call: &Call) -> Reading {
+    let late = |_| Reading::Unreadable(format!("`state pull` took over {} s", PULL_PATIENCE.as_secs()));
+    tokio::time::timeout(PULL_PATIENCE, pull(call)).await.unwrap_or_else(late)
 }
 
 async fn pull(call: &Call) -> Reading {
