@@ -2,6 +2,7 @@
 //! that is shaped like one.
 
 mod known;
+mod run;
 mod shapes;
 
 use foldhash::HashSet;
