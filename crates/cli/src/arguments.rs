@@ -13,8 +13,8 @@ Standing in for Terraform:
   applywatch apply|destroy|plan [ARGUMENTS]   Runs Terraform and watches it. The exit status is Terraform's.
   Any other subcommand, and -version, is handed to Terraform untouched.
 
-  --fail-fast   With apply or destroy: send Terraform one graceful interrupt as soon as a finding is certain.
-                This taints whatever is being provisioned at that moment. Off by default.
+  --fail-fast   With apply or destroy: send Terraform one graceful interrupt once a finding is certain and
+                only provisioners are running. This taints what is being provisioned. Off by default.
 
 Environment:
   APPLYWATCH_TERRAFORM   The program to run (default: terraform, else tofu, on PATH)

@@ -217,12 +217,8 @@ impl Resource {
     pub(crate) fn close(&mut self, otherwise_planned: ResourceStatus, applied: bool) {
         self.status = match self.status {
             ResourceStatus::Running => ResourceStatus::Unknown,
-            // These change only the state, so Terraform reports no progress for them.
-            ResourceStatus::Planned
-                if applied && matches!(self.action, Action::Noop | Action::Move | Action::Import | Action::Remove) =>
-            {
-                ResourceStatus::Succeeded
-            }
+            // Terraform reports no progress for what changes only the state, and OpenTofu none under `-concise`.
+            ResourceStatus::Planned if applied => ResourceStatus::Succeeded,
             ResourceStatus::Planned => otherwise_planned,
             settled => settled,
         };
@@ -256,9 +252,11 @@ impl Resource {
         self.findings.iter().filter(|finding| finding.is_open()).max_by_key(|finding| finding.weight())
     }
 
-    /// Running, with a finding that waiting is not expected to clear.
+    /// Provisioning, with a finding that waiting is not expected to clear.
     pub fn is_stuck(&self) -> bool {
-        self.status == ResourceStatus::Running && self.lead().is_some_and(|lead| lead.verdict > Verdict::Transient)
+        self.status == ResourceStatus::Running
+            && !self.provisioners.is_empty()
+            && self.lead().is_some_and(|lead| lead.verdict > Verdict::Transient)
     }
 }
 

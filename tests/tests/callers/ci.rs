@@ -35,6 +35,19 @@ fn fail_fast_interrupts_once_at_a_certain_finding() {
 }
 
 #[test]
+fn fail_fast_waits_for_a_provider_that_is_creating() {
+    sealed(|lab| {
+        let host = lab.host("web");
+        host.sshd().option("Ciphers aes256-cbc").start();
+        let slow = r#"resource "time_sleep" "slow" { create_duration = "5s" }"#;
+        let project = lab.project("site", &(provisioned("web", &host.ip, &[("timeout", "\"1h\"")]) + slow));
+        project.init();
+        project.applywatch(APPLY).arg("--fail-fast").run().code(1).complains("algorithm_mismatch");
+        assert_eq!(project.report().resource("time_sleep.slow")["status"], "succeeded");
+    });
+}
+
+#[test]
 fn fail_fast_lets_a_host_boot() {
     sealed(|lab| {
         let host = lab.host("web");

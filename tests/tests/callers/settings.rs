@@ -56,6 +56,19 @@ fn arguments_from_the_environment_count() {
 }
 
 #[test]
+fn a_typed_variable_is_not_in_the_environment_of_a_local_exec() {
+    sealed(|lab| {
+        let main = r#"variable "master" {}
+          resource "terraform_data" "one" {
+            provisioner "local-exec" { command = "env > environment" }
+          }"#;
+        let project = lab.project("site", main);
+        project.shell("echo typed-in | applywatch apply -auto-approve").run().success();
+        assert!(project.read("environment").contains("PATH=") && !project.read("environment").contains("typed-in"));
+    });
+}
+
+#[test]
 fn a_missing_variable_is_asked_for() {
     sealed(|lab| {
         for (name, arguments, replies) in [("asked", &["apply"][..], "you\nyes\n"), ("approved", APPLY, "you\n")] {

@@ -24,7 +24,7 @@ fn only_yes_applies(lab: &Lab, tool: Tool) {
     let unchanged = project.applywatch(&["apply", "-no-color"]).run().success().says("No changes");
     assert!(!unchanged.stdout.contains(QUESTION), "{unchanged}");
 
-    answer(&project, "destroy", "yes\n").success().says("will be destroyed").says("1 destroyed");
+    answer(&project, "destroy", "yes\n").success().says("will be destroyed").says("complete! Resources: 1 destroyed");
     assert!(project.state().is_empty());
     assert_eq!(project.runs().len(), 7, "a plan and its apply are one run");
 }
@@ -37,6 +37,27 @@ fn only_yes_applies_under_terraform() {
 #[test]
 fn only_yes_applies_under_opentofu() {
     sealed(|lab| only_yes_applies(lab, Tool::Tofu));
+}
+
+#[test]
+fn an_encrypted_state_whose_passphrase_is_a_variable() {
+    sealed(|lab| {
+        let main = r#"variable "passphrase" {}
+          terraform {
+            encryption {
+              key_provider "pbkdf2" "k" { passphrase = var.passphrase }
+              method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+              state { method = method.aes_gcm.m }
+            }
+          }
+          resource "terraform_data" "one" {}"#;
+        let project = lab.project("site", main).using(Tool::Tofu);
+        let mut apply = project.applywatch(&["apply", "-concise", "-var=passphrase=correct-horse-battery"]).start();
+        apply.await_output(QUESTION);
+        apply.send("yes\n");
+        apply.wait().success().says("1 added");
+        assert_eq!(project.report().resource("terraform_data.one")["status"], "succeeded");
+    });
 }
 
 #[test]

@@ -79,7 +79,8 @@ impl Findings {
         let closing: HashSet<_> = causes.iter().map(|cause| cause.finding.cause()).collect();
         self.pending.retain(|news| !closing.contains(&news.finding.cause()));
         self.flush(run, screen);
-        for cause in causes.iter().filter(|cause| self.explained.get(&cause.finding.cause()) != Some(&true)) {
+        let is_in_view = |key| self.explained.get(&key).is_some_and(|&below_errors| below_errors || !run.has_errors());
+        for cause in causes.iter().filter(|cause| !is_in_view(cause.finding.cause())) {
             screen.error(in_full(&cause.finding, &cause.addresses));
         }
         !causes.is_empty()

@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::HIDDEN;
+use super::{HIDDEN, is_secret_name};
+use crate::pattern;
 
 /// A shorter value is too common to hide: the gaps would give it away, and ruin the text.
 const SHORTEST: usize = 4;
@@ -18,6 +22,8 @@ const DISTINCTIVE: usize = 8;
 /// A longer value is a key or a document, which is hidden line by line and by its shape.
 const LONGEST_ENCODED: usize = 512;
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+static SHELL_SPECIAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[ !"$&'()*,;<>?\[\\\]^`{|}]"#));
 
 /// A secret's length and salted hash.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -41,16 +47,35 @@ fn quoted(text: &str) -> String {
     text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")
 }
 
-/// What `jsonencode`, `urlencode` and `base64encode` make of a value.
+/// What `jsonencode`, `urlencode`, `base64encode`, and a shell's `set -x` and `printf %q` make of a value.
 fn encodings(secret: &str) -> Vec<String> {
     let json = quoted(secret).replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
     let url = utf8_percent_encode(secret, URL_ESCAPED).to_string();
-    let mut all = vec![json, url.replace("%20", "+"), url, BASE64_STANDARD.encode(secret)];
+    let in_shell_quotes = secret.replace('\'', r"'\''");
+    let shell_escaped = SHELL_SPECIAL.replace_all(secret, r"\$0").into_owned();
+    let mut all =
+        vec![json, in_shell_quotes, shell_escaped, url.replace("%20", "+"), url, BASE64_STANDARD.encode(secret)];
     // Inside a longer text, base64 has one of three alignments.
     let groups = (0..3).filter_map(|skipped| secret.as_bytes().get(skipped..));
     let inner = groups.map(|bytes| BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3]));
     all.extend(inner.filter(|text| text.len() >= DISTINCTIVE));
     all
+}
+
+/// The credentials in a secret that is a JSON document, as a secret store's often is. Its other fields, such as a
+/// region, are too common to hide.
+fn fields(name: &str, value: &Value) -> Vec<String> {
+    let has = |text: &str, class: fn(&u8) -> bool| text.as_bytes().iter().any(class);
+    let classes = [u8::is_ascii_uppercase, u8::is_ascii_lowercase, u8::is_ascii_digit];
+    match value {
+        Value::String(text) => {
+            let looks_made_up = text.len() >= DISTINCTIVE && classes.into_iter().all(|class| has(text, class));
+            if looks_made_up || is_secret_name(name) { spellings(text) } else { Vec::new() }
+        }
+        Value::Array(items) => items.iter().flat_map(|item| fields(name, item)).collect(),
+        Value::Object(members) => members.iter().flat_map(|(name, member)| fields(name, member)).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// The ways in which a value turns up: whole, a line at a time, encoded, and each of those quoted.
@@ -67,7 +92,9 @@ fn spellings(secret: &str) -> Vec<String> {
     }
     let lines = secret.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE && !line.starts_with("-----"));
     let encoded = if secret.len() <= LONGEST_ENCODED { encodings(secret) } else { Vec::new() };
-    lines.chain([secret]).map(str::to_owned).chain(encoded).flat_map(|text| [quoted(&text), text]).collect()
+    let document = secret.starts_with('{').then(|| serde_json::from_str(secret).ok()).flatten();
+    let own = lines.chain([secret]).map(str::to_owned).chain(encoded).flat_map(|text| [quoted(&text), text]);
+    own.chain(document.iter().flat_map(|document| fields("", document))).collect()
 }
 
 impl Known {

@@ -175,6 +175,9 @@ mod tests {
         for text in [r"Qz\u00267 mangoPie9", r"Qz\\u00267 mangoPie9", "Qz%267+mangoPie9", "UXomNyBtYW5nb1BpZTk="] {
             assert_eq!(hidden(&redactor, text), HIDDEN);
         }
+        redactor.learn(["Tr0ub'ador", r#"{"db":{"password":"plain","url":"fieldDB-9988","region":"eu-west-1"}}"#]);
+        let shown = hidden(&redactor, r"'Tr0ub'\''ador' Tr0ub\'ador plain fieldDB-9988 eu-west-1");
+        assert_eq!(shown, "'(hidden)' (hidden) (hidden) (hidden) eu-west-1");
         // `u:` and the value.
         assert_eq!(hidden(&redactor, "dTpReiY3IG1hbmdvUGllOQ=="), "dTpR(hidden)OQ==");
     }
@@ -189,6 +192,8 @@ mod tests {
             "git clone https://me:hunter2@example.test/a",
             "sshpass -p hunter2 ssh a",
             "ansible-playbook -e ansible_become_pass=hunter2 a.yml",
+            "    client-key-data: hunter2",
+            "admin_pw=hunter2",
             "DB_PASS=hunter2 MYSQL_PWD=hunter2 ./migrate",
             "mysqldump -u root -phunter2 db",
             "curl -s -u 'me:hunter2' example.test",

@@ -8,8 +8,7 @@ use regex::{Captures, Regex};
 use super::HIDDEN;
 use crate::pattern;
 
-const NAME: &str =
-    r"(?i-u:passw(?:or)?d|passphrase|_pass|mysql_pwd|secret|token|(?:api|access|private|secret|license)[_-]?key)";
+const NAME: &str = r"(?i-u:passw(?:or)?d|passphrase|_pass|_pw|mysql_pwd|client[_-]key[_-]data|secret|token|(?:api|access|private|secret|license)[_-]?key)";
 /// A quoted string, also inside another, or a bare word.
 const VALUE: &str = r#"\\"[^"\n]*\\"|"[^"\n]*"|'[^'\n]*'|[^\s"',;&]+"#;
 
@@ -31,7 +30,8 @@ static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         "-var",
         "TF_VAR_",
         "mysql",
-        "MYSQL_PWD",
+        "_pw",
+        "_PW",
         "curl ",
     ];
     AhoCorasick::new(hints).expect("constant patterns")

@@ -78,10 +78,11 @@ pub(super) fn unreachable(at: &Obstacle) -> Finding {
     at.finding(Code::HostUnreachable, Transient, format!("{} cannot be reached from {from}.", at.subject()), advice)
 }
 
+/// A boot script, or another provisioner, may yet allow it.
 pub(super) fn forwarding_refused(at: &Obstacle) -> Finding {
     let summary = format!("{} accepts the login, but will not forward to the target.", at.subject());
     let advice = "Allow it in the bastion's sshd_config. Also check PermitOpen, and restrict or no-port-forwarding in authorized_keys.";
-    at.finding(Code::ForwardingRefused, Certain, summary, advice).paste("AllowTcpForwarding yes")
+    at.finding(Code::ForwardingRefused, Likely, summary, advice).paste("AllowTcpForwarding yes")
 }
 
 pub(super) fn proxy_refused(at: &Obstacle, wants_credentials: bool) -> Finding {

@@ -201,6 +201,9 @@ pub(super) fn failed(case: &Case, progress: &Progress) -> Finding {
         None => format!("The {kind} provisioner failed{allowed}."),
     };
     let advice = match (status(progress), kind.as_str()) {
+        _ if progress.went_on(case) => {
+            "If this failure is expected, as when the script reboots the host, there is nothing to fix."
+        }
         (Some("127"), _) => "A command was not found. Install it first, or give its full path.",
         _ if progress.error.contains("Failed to upload script") => {
             "The script never ran. Check that script_path's folder is writable and has room, that sshd can give a \

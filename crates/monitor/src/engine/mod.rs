@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use applywatch_model::rules::{self, Local};
-use applywatch_model::{Code, Event, Kind, Millis, Phase, Run, RunStatus, Verdict};
+use applywatch_model::{Code, Event, Kind, Millis, Phase, Resource, ResourceStatus, Run, RunStatus, Verdict};
 use applywatch_terraform::core_log;
 
 use self::background::Background;
@@ -28,6 +28,8 @@ use crate::project::Foreseen;
 
 /// How often a live run is looked at. It is part of the delay from Terraform's line to the window.
 pub const TICK: Duration = Duration::from_millis(25);
+/// Longer than Terraform takes to start what was waiting for a resource that has just ended.
+const LULL: Millis = 500;
 
 pub enum Heard {
     /// From the nth of the files that the run writes: standard output and standard error of each start, in turn.
@@ -199,6 +201,17 @@ impl Engine {
                 };
                 resource.findings.iter().any(fatal) && !self.visits.of(index).iter().any(tolerated)
             })
+    }
+
+    /// Whether only provisioners are running, and have been for a moment. An interrupt cancels a provider's call in
+    /// flight, and what the cloud has made by then is never written to the state.
+    pub fn is_safe_to_interrupt(&self, now: Millis) -> bool {
+        let resources = || self.run().resources.values();
+        let provisioning = |it: &Resource| it.provisioners.last().is_some_and(|last| last.ended_at.is_none());
+        let mut running = resources().filter(|it| it.status == ResourceStatus::Running).peekable();
+        running.peek().is_some()
+            && running.all(provisioning)
+            && resources().filter_map(Resource::ended_at).all(|ended| ended + LULL <= now)
     }
 
     /// Stores what has been taken in, and leaves the run open for another process.

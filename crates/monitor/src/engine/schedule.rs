@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use applywatch_model::time::SECOND;
-use applywatch_model::{Action, Millis, Phase, Resource, Stage, rules};
+use applywatch_model::{Action, Millis, Phase, Resource, ResourceStatus, Stage, rules};
 use applywatch_probe::now;
 use applywatch_terraform::workspace::Backend;
 use tokio::task::JoinSet;
@@ -110,6 +110,9 @@ impl Engine {
         let running =
             self.visits.all.values().filter(|it| matches!(it.progress, Progress::Local | Progress::Connected));
         self.visits.dirty.extend(running.filter_map(Visit::resource));
+        let is_running = |index: usize| self.journal.run.resources[index].status == ResourceStatus::Running;
+        let racing = self.foreseen.iter().filter(|(_, all)| all.iter().any(|it| !it.races.is_empty()));
+        self.visits.dirty.extend(racing.map(|(&index, _)| index).filter(|&index| is_running(index)));
         background.starved = rules::parallelism_starved(&self.journal.run, now);
     }
 
@@ -144,7 +147,7 @@ impl Engine {
         self.finish_jobs(at).await;
         self.journal.hide_in_hindsight();
         let run = &self.journal.run;
-        let succeeded = run.resources.values().filter(|it| it.status == applywatch_model::ResourceStatus::Succeeded);
+        let succeeded = run.resources.values().filter(|it| it.status == ResourceStatus::Succeeded);
         let last_success = succeeded.filter_map(Resource::ended_at).max();
         let overtaken = |it: &Visit| {
             it.progress == Progress::GaveUp

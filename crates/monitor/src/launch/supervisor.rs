@@ -29,7 +29,7 @@ use crate::{Console, Error, Voice};
 pub struct Step {
     pub args: Vec<String>,
     pub voice: Voice,
-    /// `TF_CLI_ARGS*` variables that are not meant for this step.
+    /// Environment variables that are not meant for this step.
     pub without: Vec<String>,
     /// A plan of our own making, which we go on to ask about.
     pub planning: bool,
@@ -132,7 +132,8 @@ impl Supervisor {
             while !*end.borrow() || feed.has_more() {
                 engine.take(feed.read(now()), now()).await;
                 engine.tick(now()).await;
-                if self.fail_fast && stops.sent.get() == 0 && engine.is_doomed() && !stops.wanted.replace(true) {
+                let may_stop = self.fail_fast && stops.sent.get() == 0;
+                if may_stop && engine.is_doomed() && engine.is_safe_to_interrupt(now()) && !stops.wanted.replace(true) {
                     engine
                         .journal
                         .notice(now(), "A finding is certain, so --fail-fast has asked Terraform to stop.".to_owned());
