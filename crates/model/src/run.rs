@@ -6,7 +6,7 @@ use ts_rs::TS;
 
 use crate::resource::note;
 use crate::{
-    Action, Dependencies, Diagnostic, Event, Finding, Kind, Millis, OutputValue, Phase, Resource, ResourceStatus,
+    Action, Dependencies, Diagnostic, Event, Finding, Kind, Millis, Mode, OutputValue, Phase, Resource, ResourceStatus,
     RunInfo, Severity, Summary,
 };
 
@@ -145,7 +145,9 @@ impl Run {
 
     fn end(&mut self, exit_code: Option<i32>) {
         let failed = self.has_errors() || self.resources.values().any(|it| it.status == ResourceStatus::Failed);
-        if exit_code.is_none() && self.phase == Phase::Planning && self.summary.is_some() && !self.applied() {
+        // A log does not say which command made it.
+        let is_guessed = exit_code.is_none() && self.info.mode != Mode::Ran;
+        if is_guessed && self.phase == Phase::Planning && self.summary.is_some() && !self.applied() {
             "plan".clone_into(&mut self.info.operation);
         }
         let only_planned = self.info.operation == "plan";

@@ -68,7 +68,7 @@ impl Journal {
     /// Goes on with a record that another process began.
     pub fn resume(id: &str, run: Run, taken: Vec<usize>, outlet: &Outlet) -> Self {
         let Outlet { store, console, spool } = outlet.clone();
-        Self { run, taken, ..Self::new(id, store, console, Some(spool)) }
+        Self { has_text: !run.resources.is_empty(), run, taken, ..Self::new(id, store, console, Some(spool)) }
     }
 
     /// Begins a run that is only folded.

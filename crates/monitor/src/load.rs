@@ -1,5 +1,6 @@
 //! Puts a finished log or an export into history. Nothing is probed.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -15,7 +16,7 @@ use crate::console::Silent;
 use crate::error::io;
 use crate::follower::{Entries, Follower, Origin};
 use crate::outlet::Outlet;
-use crate::project::{Call, Knowledge, Project};
+use crate::project::secrets_in;
 use crate::recorder::Store;
 use crate::tail::{BLOCK, Decoder, modified_at};
 use crate::{Console, Error};
@@ -105,11 +106,9 @@ pub async fn load(history: &History, path: &Path) -> Result<Vec<String>, Error> 
 /// A log does not say which project it is from, but that is often the one beside it or in the current folder.
 async fn secrets_near(log: &Path) -> Redactor {
     let folders = log.parent().into_iter().chain([Path::new(".")]);
-    let mut calls: Vec<_> = folders.filter_map(|it| Call::in_folder(it, &[], crate::environment()).ok()).collect();
-    calls.dedup_by(|a, b| a.dir == b.dir);
     let mut redactor = Redactor::default();
-    for call in calls {
-        redactor.learn(Knowledge::gather(Project::open(call, None), false).await.secrets);
+    for folder in folders.filter_map(|it| it.canonicalize().ok()).collect::<BTreeSet<_>>() {
+        redactor.learn(secrets_in(&folder, None).await);
     }
     redactor
 }

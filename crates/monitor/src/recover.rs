@@ -18,6 +18,7 @@ use crate::journal::Journal;
 use crate::load::discard;
 use crate::outlet::Outlet;
 use crate::processes::{self, Process};
+use crate::project::secrets_in;
 use crate::recorder::Store;
 use crate::spool::{Manifest, Spool, SpooledRun};
 
@@ -76,6 +77,10 @@ impl Recovery {
         // Hides what the process that began the record knew to be secret.
         let Manifest { salt, fingerprints, .. } = self.outlet.spool.manifest();
         journal.redactor.learn_fingerprints(&salt, fingerprints.into_iter().collect());
+        if let Some(dir) = &info.dir {
+            // And what the run has made since.
+            journal.hide(Box::pin(secrets_in(Path::new(dir), info.workspace.as_deref())).await);
+        }
         Ok(Some(Engine::new(journal)))
     }
 

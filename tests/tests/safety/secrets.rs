@@ -133,6 +133,27 @@ fn a_record_finished_after_a_kill() {
 }
 
 #[test]
+fn a_secret_that_is_made_after_a_kill() {
+    sealed(|lab| {
+        let main = r#"resource "terraform_data" "made" {
+            input = { password = "hunter2-${terraform_data.held.id}" }
+          }
+          resource "terraform_data" "talkative" {
+            depends_on = [terraform_data.made]
+            provisioner "local-exec" { command = "echo ${terraform_data.made.output.password}" }
+          }"#;
+        let project = lab.project("site", &(gated("held") + main));
+        let apply = project.applywatch(APPLY).start();
+        project.await_gate("held");
+        apply.stop();
+        project.open_gate("held");
+        await_terraform(&project);
+        assert_eq!(project.report()["status"], "succeeded");
+        assert_kept_nowhere(lab, &project, &[MARK]);
+    });
+}
+
+#[test]
 fn connection_credentials_and_a_key_that_terraform_quotes() {
     sealed(|lab| {
         let host = lab.host("web");

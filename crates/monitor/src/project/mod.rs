@@ -135,6 +135,14 @@ impl Project {
     }
 }
 
+/// Those of the configuration and the local state in a folder, and of our environment.
+pub async fn secrets_in(dir: &Path, workspace: Option<&str>) -> Vec<String> {
+    let mut env = crate::environment();
+    env.extend(workspace.map(|name| ("TF_WORKSPACE".to_owned(), name.to_owned())));
+    let Ok(call) = Call::in_folder(dir, &[], env) else { return Vec::new() };
+    Knowledge::gather(Project::open(call, None), false).await.secrets
+}
+
 /// The folder's name. Terragrunt runs a unit in a cache folder inside it.
 fn project_name(dir: &Path) -> String {
     let unit =

@@ -13,7 +13,7 @@ mod states;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use applywatch_model::{Kind, Millis, Run};
+use applywatch_model::{Kind, Millis, Mode, Run, RunInfo};
 use applywatch_terraform::log::{Clock, Entry, Reader};
 
 /// 2027-01-02T12:00:00Z.
@@ -65,10 +65,14 @@ fn kinds(log: &str) -> Vec<Kind> {
     entries(log).into_iter().map(|entry| entry.event.kind).collect()
 }
 
+fn loaded() -> Run {
+    Run { info: RunInfo { mode: Mode::Loaded, ..RunInfo::default() }, ..Run::default() }
+}
+
 fn fold(entries: &[Entry]) -> Vec<Run> {
     let mut runs = Vec::new();
     for Entry { run, event } in entries {
-        runs.resize_with(runs.len().max(run + 1), Run::default);
+        runs.resize_with(runs.len().max(run + 1), loaded);
         runs[*run].apply(event);
     }
     runs
