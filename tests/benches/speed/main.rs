@@ -33,6 +33,7 @@ const GROUPS: &[Group] = &[
     ("silent", crowds::silent_hosts),
     ("state", crowds::large_state),
     ("window", window::rows),
+    ("window-applies", window::on_real_applies),
 ];
 
 fn main() -> ExitCode {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use applywatch_tests::{APPLY, Lab, Launch, Port, provisioned, stalling_provider};
+use applywatch_tests::{APPLY, Lab, Launch, Port, provisioned, stalling_provider, wait_until};
 
 use crate::measure::{between, instant, ms, typical};
 use crate::table::Table;
@@ -54,11 +54,13 @@ fn stall(lab: &Lab, table: &mut Table) {
     let project = lab.project("stalled", &stalling_provider(&endpoint.ip));
     project.init();
     let _plan = project.applywatch(&["plan"]).start();
-    // A report is asked for only afterwards, so that asking does not slow the provider's start.
-    std::thread::sleep(Duration::from_secs(12));
+    wait_until("the provider's first dial", || lab.sh("ss -Htn state syn-sent").contains(":8080"));
+    let dialled = jiff::Timestamp::now();
     let report = project.await_report("the stall", |report| report.run_finding("provider_stalled").is_some());
     let told = instant(&report.run_finding("provider_stalled").expect("the finding")["at"]);
-    let took = between(instant(&report["started_at"]), told);
-    let what = "`provider_stalled`, from the start of `plan`";
-    table.row(what, ms(took), "Terraform says nothing", "under 12 s", took < Duration::from_secs(12));
+    let took = between(dialled, told);
+    let measured =
+        format!("{}; {} from the start of `plan`", ms(took), ms(between(instant(&report["started_at"]), told)));
+    let what = "`provider_stalled`, from the AWS provider's first dial";
+    table.row(what, measured, "Terraform says nothing", "under 12 s", took < Duration::from_secs(12));
 }

@@ -17,7 +17,8 @@ use crate::{Env, Error};
 
 /// At one host or bastion. More would eat into sshd's `MaxStartups`.
 const MOST_AT_ONE_HOP: usize = 4;
-const MOST_AT_ONCE: usize = 256;
+/// Many addresses can lead to one gateway.
+const MOST_AT_ONCE: usize = 32;
 
 /// Returns each address's attempt, which is recorded in the run, or why there was none.
 pub async fn reprobe(

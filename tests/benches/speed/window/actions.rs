@@ -159,6 +159,10 @@ pub fn rows(lab: &Lab, sample: &Sample, table: &mut Table) {
         load(&project, sample, runs, 5, 10);
         showing(&project, "provisioned")
     });
+}
+
+pub fn on_real_applies(lab: &Lab, table: &mut Table) {
+    let mut group = |steps, input, open: &dyn Fn(usize) -> Window| compare(table, steps, input, open).0.kill();
     group(steps::ON_HOSTS, (2000, "2,000 resources and 200 hosts"), &|resources| failed_hosts(lab, resources));
     group(steps::ON_A_PLAN, (2000, "2,000 changes"), &|changes| {
         let project =

@@ -34,6 +34,11 @@ pub fn rows(lab: &Lab, table: &mut Table) {
     actions::rows(lab, &sample, table);
 }
 
+pub fn on_real_applies(lab: &Lab, table: &mut Table) {
+    let _display = lab.display();
+    actions::on_real_applies(lab, table);
+}
+
 fn script(window: &Window, body: &str) -> Value {
     window.script(&format!("{HELPERS}{body}"), &[])
 }
