@@ -30,6 +30,8 @@ use crate::project::Foreseen;
 pub const TICK: Duration = Duration::from_millis(25);
 /// Longer than Terraform takes to start what was waiting for a resource that has just ended.
 const LULL: Millis = 500;
+/// Between two rounds of probing and concluding.
+const LONGEST_REST: Millis = 125;
 
 pub enum Heard {
     /// From the nth of the files that the run writes: standard output and standard error of each start, in turn.
@@ -54,6 +56,7 @@ pub struct Engine {
     /// By resource.
     foreseen: HashMap<usize, Vec<Foreseen>>,
     silence: Silence,
+    worked_at: Millis,
     /// Absent when a log is read without its project.
     background: Option<Background>,
 }
@@ -77,7 +80,7 @@ impl Engine {
         }
         visits.dirty.clear();
         let (recorded, silence) = (journal.taken.clone(), Silence::since(journal.run.updated_at));
-        Self { journal, recorded, visits, foreseen: HashMap::new(), silence, background: None }
+        Self { journal, recorded, visits, foreseen: HashMap::new(), silence, worked_at: 0, background: None }
     }
 
     pub fn run(&self) -> &Run {
@@ -162,8 +165,14 @@ impl Engine {
 
     /// Takes in finished background work, starts what is due, concludes and records.
     pub async fn tick(&mut self, now: Millis) {
-        self.work(now).await;
-        self.conclude(now);
+        // Each round looks through every visit, so a crowd of them gets fewer rounds.
+        let rest = Millis::try_from(self.visits.all.len() / 8).map_or(LONGEST_REST, |rest| rest.min(LONGEST_REST));
+        let is_live = self.background.as_ref().is_some_and(|it| it.probing);
+        if !is_live || !(self.worked_at..self.worked_at + rest).contains(&now) {
+            self.worked_at = now;
+            self.work(now).await;
+            self.conclude(now);
+        }
         self.journal.flush_when_due();
     }
 
