@@ -23,7 +23,12 @@ const HELPERS: &str = "
     const frame = () => new Promise(requestAnimationFrame);
     // A task that is queued in a frame's callback runs once that frame has been painted.
     const painted = () => new Promise((done) => setTimeout(done));
-    const until = async (condition) => { do await frame(); while (!condition()); await painted(); };
+    const until = async (condition) => {
+        const limit = performance.now() + 90000;
+        do await frame(); while (!condition() && performance.now() < limit);
+        if (!condition()) throw new Error(`never: ${condition}, in: ${document.body.innerText.slice(0, 2000)}`);
+        await painted();
+    };
 ";
 
 pub fn rows(lab: &Lab, table: &mut Table) {

@@ -91,7 +91,7 @@ pub const ON_HOSTS: &[Step] = &[
         "",
     ),
     ("Filtering by finding", "choose('select', 1)", ROWS, "choose('select', 0)"),
-    ("Grouping by module", "press('Modules')", "has('[role=treeitem]', 'Root module')", "press('Modules')"),
+    ("Grouping by module", "press('Modules')", "$('[aria-level=\"2\"]')", "press('Modules')"),
     (
         "Showing the critical path",
         "press('Critical path')",
