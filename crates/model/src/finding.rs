@@ -137,31 +137,6 @@ impl Finding {
         }
     }
 
-    #[must_use]
-    pub fn hop(mut self, hop: Hop) -> Self {
-        self.hop = Some(hop);
-        self
-    }
-
-    #[must_use]
-    pub fn evidence(mut self, line: impl Into<String>) -> Self {
-        self.evidence.push(line.into());
-        self
-    }
-
-    /// Adds text that the user can paste to the fix.
-    #[must_use]
-    pub fn paste(mut self, snippet: impl Into<String>) -> Self {
-        self.fix.snippet = Some(snippet.into());
-        self
-    }
-
-    #[must_use]
-    pub fn source(mut self, source: Option<Source>) -> Self {
-        self.source = source;
-        self
-    }
-
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
     }

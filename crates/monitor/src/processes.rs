@@ -1,6 +1,7 @@
 //! Terraform's processes and their sockets.
 
 use std::collections::HashMap;
+use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -30,10 +31,10 @@ pub struct RunningTerraform {
     pub dir: PathBuf,
 }
 
-fn table(which: ProcessesToUpdate, detail: ProcessRefreshKind) -> Option<System> {
-    let mut system = System::new().ok()?;
+fn table(which: ProcessesToUpdate, detail: ProcessRefreshKind) -> io::Result<System> {
+    let mut system = System::new().map_err(io::Error::other)?;
     system.refresh_processes_specifics(which, true, detail.without_tasks());
-    Some(system)
+    Ok(system)
 }
 
 fn with_programs() -> ProcessRefreshKind {
@@ -63,7 +64,7 @@ impl Process {
     /// The process that has this pid now, unless it has ended.
     pub fn of(pid: u32) -> Option<Self> {
         let id = Pid::from_u32(pid);
-        let system = table(ProcessesToUpdate::Some(&[id]), ProcessRefreshKind::nothing())?;
+        let system = table(ProcessesToUpdate::Some(&[id]), ProcessRefreshKind::nothing()).ok()?;
         system.process(id).filter(|process| process.status() != ProcessStatus::Zombie).map(Self::from)
     }
 
@@ -74,7 +75,7 @@ impl Process {
 
     /// The providers of the Terraform that this process is or wraps.
     pub fn providers(self) -> Vec<Self> {
-        let Some(system) = table(ProcessesToUpdate::All, with_programs()) else { return Vec::new() };
+        let Ok(system) = table(ProcessesToUpdate::All, with_programs()) else { return Vec::new() };
         let tree = Tree::of(&system);
         let children = tree.terraform(self.pid).into_iter().flat_map(|core| tree.children(core));
         children.filter(|it| provider_name(it).is_some()).map(Self::from).collect()
@@ -84,43 +85,41 @@ impl Process {
     pub fn kill(self) {
         let id = Pid::from_u32(self.pid);
         let system = table(ProcessesToUpdate::Some(&[id]), ProcessRefreshKind::nothing());
-        if let Some(process) = system.as_ref().and_then(|it| it.process(id)).filter(|it| Self::from(*it) == self) {
+        if let Some(process) = system.as_ref().ok().and_then(|it| it.process(id)).filter(|it| Self::from(*it) == self) {
             let _ = process.kill();
         }
     }
 
     /// The TCP connections of the Terraform that this process is or wraps and of its providers, and those that any
     /// process has just closed.
-    pub fn sockets(self, now: Millis) -> Vec<Socket> {
-        let Some(system) = table(ProcessesToUpdate::All, with_programs()) else { return Vec::new() };
+    pub fn sockets(self, now: Millis) -> io::Result<Vec<Socket>> {
+        let system = table(ProcessesToUpdate::All, with_programs())?;
         let tree = Tree::of(&system);
-        let Some(core) = tree.terraform(self.pid) else { return Vec::new() };
+        let Some(core) = tree.terraform(self.pid) else { return Ok(Vec::new()) };
         let provider = |child: &sysinfo::Process| {
             Some(Provider { name: provider_name(child)?.to_owned(), process: child.pid().as_u32() })
         };
         let providers: Vec<Provider> = tree.children(core).filter_map(provider).collect();
-        let ours = connections(now).filter_map(|(holders, socket)| {
+        let ours = connections(now)?.filter_map(|(holders, socket)| {
             let provider = providers.iter().find(|it| holders.contains(&it.process)).cloned();
             let is_ours = provider.is_some() || holders.contains(&core.pid().as_u32());
             (is_ours || socket.state == SocketState::Closed).then_some(Socket { provider, ..socket })
         });
-        ours.collect()
+        Ok(ours.collect())
     }
 
     /// The processes that this Terraform has started for its `local-exec`s.
-    pub fn commands(self, now: Millis) -> Vec<CommandProcess> {
-        let Some(system) = table(ProcessesToUpdate::All, with_programs().with_cmd(UpdateKind::Always)) else {
-            return Vec::new();
-        };
+    pub fn commands(self, now: Millis) -> io::Result<Vec<CommandProcess>> {
+        let system = table(ProcessesToUpdate::All, with_programs().with_cmd(UpdateKind::Always))?;
         let tree = Tree::of(&system);
-        let Some(core) = tree.terraform(self.pid) else { return Vec::new() };
+        let Some(core) = tree.terraform(self.pid) else { return Ok(Vec::new()) };
         // Before 0.15, Terraform ran itself again to catch crashes, and once more as the provisioner.
         let is_own = |it: &sysinfo::Process| {
             it.exe() == core.exe() && (it.cmd() == core.cmd() || it.cmd().iter().any(|arg| arg == "internal-plugin"))
         };
         let started = tree.family(core, is_own).into_iter().flat_map(|it| tree.children(it));
         let roots: Vec<_> = started.filter(|it| !is_own(it) && provider_name(it).is_none()).collect();
-        let connections: Vec<_> = if roots.is_empty() { Vec::new() } else { connections(now).collect() };
+        let connections: Vec<_> = if roots.is_empty() { Vec::new() } else { connections(now)?.collect() };
         let name = |process: &sysinfo::Process| process.name().to_string_lossy().into_owned();
         let describe = |root: &sysinfo::Process| {
             let family = tree.family(root, |_| true);
@@ -136,7 +135,7 @@ impl Process {
             let arguments = root.cmd().join(" ".as_ref()).to_string_lossy().into_owned();
             CommandProcess { id: root.pid().as_u32(), arguments, sockets: sockets.collect(), question }
         };
-        roots.into_iter().map(describe).collect()
+        Ok(roots.into_iter().map(describe).collect())
     }
 }
 
@@ -183,10 +182,14 @@ impl<'a> Tree<'a> {
 }
 
 /// Every TCP connection of this machine, with the processes that hold it.
-fn connections(now: Millis) -> impl Iterator<Item = (Vec<u32>, Socket)> {
+fn connections(now: Millis) -> io::Result<impl Iterator<Item = (Vec<u32>, Socket)>> {
     let unanswered = applywatch_platform::unanswered_requests(now);
-    let all = netstat2::get_sockets_info(AddressFamilyFlags::all(), ProtocolFlags::TCP).unwrap_or_default();
-    all.into_iter().filter_map(move |socket| {
+    let listed =
+        netstat2::iterate_sockets_info(AddressFamilyFlags::all(), ProtocolFlags::TCP).map_err(io::Error::other)?;
+    // macOS is asked about one socket at a time, and any process may have closed one since they were listed.
+    let still_open = listed.filter(|it| !matches!(it, Err(netstat2::error::Error::FailedToQueryFileDescriptors(_))));
+    let all: Vec<_> = still_open.collect::<Result<_, _>>().map_err(io::Error::other)?;
+    Ok(all.into_iter().filter_map(move |socket| {
         let ProtocolSocketInfo::Tcp(tcp) = socket.protocol_socket_info else { return None };
         let state = match (tcp.state, unanswered.get(&tcp.local_port)) {
             (TcpState::TimeWait | TcpState::FinWait2, _) => SocketState::Closed,
@@ -199,13 +202,14 @@ fn connections(now: Millis) -> impl Iterator<Item = (Vec<u32>, Socket)> {
         };
         let remote = SocketAddr::new(tcp.remote_addr.to_canonical(), tcp.remote_port);
         Some((socket.associated_pids, Socket { provider: None, local_port: tcp.local_port, remote, state }))
-    })
+    }))
 }
 
 /// The one Terraform that is planning or applying in `dir` or, with `beside_us`, in our own pipeline.
 pub fn find_running(dir: &Path, beside_us: bool) -> Option<RunningTerraform> {
     let always = UpdateKind::Always;
-    let system = table(ProcessesToUpdate::All, with_programs().with_cmd(always).with_cwd(always).with_environ(always))?;
+    let system =
+        table(ProcessesToUpdate::All, with_programs().with_cmd(always).with_cwd(always).with_environ(always)).ok()?;
     let working = |process: &&sysinfo::Process| {
         is_terraform(process) && process.cmd().iter().any(|arg| arg == "apply" || arg == "destroy" || arg == "plan")
     };

@@ -12,8 +12,7 @@ pub fn plain(text: &str) -> String {
     // Piece by piece, so that a sequence left open hides no more than the rest of its line.
     for piece in text.split_inclusive(is_layout) {
         let body = piece.trim_end_matches(is_layout);
-        let stripped = body.contains('\x1b').then(|| strip_ansi_escapes::strip_str(body));
-        plain.extend(stripped.as_deref().unwrap_or(body).split(is_unsafe));
+        plain.extend(anstream::adapter::strip_str(body).flat_map(|text| text.split(is_unsafe)));
         plain.push_str(&piece[body.len()..]);
     }
     plain

@@ -64,8 +64,8 @@ pub fn plain(line: &str) -> String {
     }
     // A carriage return inside a shell's complaint is the evidence. Any other starts the line again.
     let line = line.trim_end().replace("\r:", "\\r':");
-    let line = strip_ansi_escapes::strip_str(DRAWING.replace_all(line.rsplit('\r').next().unwrap_or_default(), " "));
-    line.split_whitespace().collect::<Vec<_>>().join(" ")
+    let line = DRAWING.replace_all(line.rsplit('\r').next().unwrap_or_default(), " ");
+    anstream::adapter::strip_str(&line).to_string().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The lines that say something.

@@ -31,6 +31,11 @@ fn blocking(stage: &'static str, work: impl FnOnce() -> Input<'static> + Send + 
     thread.map(|ended| ended.unwrap_or_else(|error| resume_unwind(Box::new(error)))).boxed()
 }
 
+/// A reading that failed must not pass for an empty one: a missing socket is evidence of a refusal.
+fn failed(effect: Effect) -> impl FnOnce(std::io::Error) -> Input<'static> {
+    move |error| Input::JobFailed(effect, error.to_string())
+}
+
 /// How long a job may take. A prediction is bounded by the evaluator's own limits.
 fn time_limit(effect: &Effect) -> Duration {
     match effect {
@@ -89,14 +94,14 @@ impl Driver {
                 let terraform = self.terraform?;
                 blocking("sockets", move || {
                     let at = clock.convert(now());
-                    Input::Sockets(at, terraform.sockets(at))
+                    terraform.sockets(at).map_or_else(failed(Effect::ReadSockets), |it| Input::Sockets(at, it))
                 })
             }
             Effect::ReadCommands => {
                 let terraform = self.terraform?;
                 blocking("commands", move || {
                     let at = clock.convert(now());
-                    Input::Commands(at, terraform.commands(at))
+                    terraform.commands(at).map_or_else(failed(Effect::ReadCommands), |it| Input::Commands(at, it))
                 })
             }
             Effect::ReadEarlierWaits => {

@@ -9,7 +9,8 @@ use applywatch_view::{NextStepKind, Rescue, causes, next_steps, rescue};
 use crate::timed::Timed;
 
 fn blocked(verdict: Verdict, command: Vec<Word>) -> Timed {
-    let finding = Finding { command, ..Finding::new(Code::FirewallBlocks, verdict, "Blocked.", "").hop(Hop::Target) };
+    let finding =
+        Finding { command, hop: Some(Hop::Target), ..Finding::new(Code::FirewallBlocks, verdict, "Blocked.", "") };
     Timed::with_slots(10)
         .at(1, Kind::Started { address: "a.web".into(), action: Action::Create })
         .at(2, Kind::ProvisionerStarted { address: "a.web".into(), provisioner: "file".into() })

@@ -68,8 +68,10 @@ fn a_stall_is_left_out_only_for_a_finding_about_the_same_wait() {
         let run = run_with([(None, stall), (Some(address.to_owned()), other)]);
         causes(&run).iter().any(|it| it.finding.code == Code::ProviderStalled)
     };
-    let unreached =
-        |code| Finding::new(code, Verdict::Likely, "It cannot reach api.test:443: no.", "").hop(Hop::Provider);
+    let unreached = |code| Finding {
+        hop: Some(Hop::Provider),
+        ..Finding::new(code, Verdict::Likely, "It cannot reach api.test:443: no.", "")
+    };
     let refused = || Finding::new(Code::ApiRefusing, Verdict::Likely, "CreateVpc gets no reply from the API.", "");
     assert!(!shown("192.0.2.1:443", "aws_vpc.main", unreached(Code::PortSilent)));
     assert!(!shown("192.0.2.1:443", "aws_vpc.main", unreached(Code::TlsFailed)));
