@@ -26,6 +26,7 @@ fn main() -> Result<(), String> {
         npm(ui, &["ci", "--include=dev", "--no-audit", "--no-fund"])?;
     }
     npm(ui, &["run", "build"])?;
-    tauri_build::build();
-    Ok(())
+    // The page has no capabilities. By default, their missing folder would make Cargo build the window anew each time.
+    let attributes = tauri_build::Attributes::new().capabilities_path_pattern("capabilities/*");
+    tauri_build::try_build(attributes).map_err(|error| format!("{error:#}"))
 }

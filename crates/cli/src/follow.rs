@@ -29,7 +29,7 @@ pub async fn logs(history: &History, id: &str, wanted: Option<&str>, follow: boo
         }
     }
     let line = |event: &Event| match &event.kind {
-        Kind::Output { address, text } if Some(address.as_str()) == wanted => plain(text) + "\n",
+        Kind::Output { address, text } if Some(&**address) == wanted => plain(text) + "\n",
         Kind::Output { address, text } if is_wanted(address) => format!("{}: {}\n", one_line(address), plain(text)),
         _ => String::new(),
     };

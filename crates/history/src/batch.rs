@@ -3,6 +3,8 @@
 //! Lines of output are nearly all of a large run and the fold needs none of them, so they are kept apart,
 //! in columns. Each reader decompresses only the parts that it needs.
 
+use std::sync::Arc;
+
 use applywatch_model::{Event, Kind, Millis};
 use foldhash::HashMap;
 use serde::de::DeserializeOwned;
@@ -166,7 +168,7 @@ impl Unpacker {
     /// The events that were packed, in their order.
     pub fn events(&mut self, batch: &Batch) -> Result<Vec<Event>, Error> {
         let structure = self.structure(batch)?;
-        let speakers: Vec<Option<String>> = self.json(&batch.speakers)?;
+        let speakers: Vec<Option<Arc<str>>> = self.json(&batch.speakers)?;
         let (layout, text): (Layout, _) = (self.json(&batch.layout)?, self.text(&batch.text)?);
         let mut lines = layout.lines(&text).map(|(at, speaker, text)| {
             let text = text.to_owned();

@@ -1,5 +1,7 @@
 //! What a run is made of. The JSON form of these types is stored, so it may only grow.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize, Serializer};
 use ts_rs::TS;
 
@@ -89,9 +91,9 @@ pub enum Kind {
         address: String,
         duration: Millis,
     },
-    /// One line from a provisioner, with its colours.
+    /// One line from a provisioner, with its colours. Such lines are nearly all of a long run, so they share the address.
     Output {
-        address: String,
+        address: Arc<str>,
         text: String,
     },
     /// One line on what a running resource is doing or waiting for, such as `instance is pending`. It holds until the
@@ -183,7 +185,6 @@ impl Kind {
             | Self::ProvisionerStarted { address, .. }
             | Self::ProvisionerFinished { address, .. }
             | Self::Sleep { address, .. }
-            | Self::Output { address, .. }
             | Self::Progress { address, .. }
             | Self::Deadline { address, .. }
             | Self::Calls { address, .. }
@@ -193,6 +194,7 @@ impl Kind {
             | Self::Addresses { address, .. }
             | Self::AttemptOmitted { address }
             | Self::Attempt { address, .. } => Some(address),
+            Self::Output { address, .. } => Some(address),
             Self::Finding { address, .. } => address.as_deref(),
             Self::Diagnostic(diagnostic) => diagnostic.address.as_deref(),
             _ => None,

@@ -15,7 +15,7 @@ fn kind(choice: u8, address: String, flag: bool, at: i64) -> Kind {
         2 => Kind::Finished { address, ok: flag, id: None },
         3 => Kind::ProvisionerStarted { address, provisioner: if flag { "file" } else { "local-exec" }.into() },
         4 => Kind::ProvisionerFinished { address, ok: flag },
-        5 => Kind::Output { address, text: "line".into() },
+        5 => Kind::Output { address: address.into(), text: "line".into() },
         6 => {
             let mut connection = Connection::default();
             connection.learn(Arg::Host, "198.18.0.1", Origin::Stream);

@@ -198,7 +198,8 @@ impl Journal {
         self.console.progress(&self.id, &self.run);
         if !self.pending.is_empty() {
             self.flushed_at = Instant::now();
-            let events = std::mem::take(&mut self.pending);
+            let next = Vec::with_capacity(self.pending.len());
+            let events = std::mem::replace(&mut self.pending, next);
             if let Some((_, recorder)) = &mut self.output {
                 recorder.send(events, Digest::of(&self.run));
             }

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use applywatch_history::{Cursor, History, Listing, ProjectListing, Query};
+use applywatch_history::{Cursor, History, Line as StoredLine, Listing, ProjectListing, Query};
 use serde::Serialize;
 use tauri::State;
 use tokio::sync::watch;
@@ -18,6 +18,9 @@ use crate::view::{Line, LiveFacts, Update, Viewer};
 const FRAME: Duration = Duration::from_millis(16);
 const LIST_PAUSE: Duration = Duration::from_millis(250);
 const ESTIMATE_PAUSE: Duration = Duration::from_secs(2);
+/// Tauri makes the page fetch a message of over 8 KiB, which takes a frame longer. That is worth it only for a backlog.
+const LINES_PER_MESSAGE: usize = 50;
+const BACKLOG_LINES: usize = 2000;
 
 /// Waits at least `least`, and long enough that the work since `began` takes at most half of a core.
 async fn rest(began: Instant, least: Duration) {
@@ -152,12 +155,13 @@ pub async fn watch_output(
         let (mut changes, mut cursor, mut first) = (history.changes()?, Cursor::default(), true);
         loop {
             let lines = history.output(&id, address.as_deref(), &mut cursor).await?;
-            if std::mem::take(&mut first) || !lines.is_empty() {
-                feed.send(Ok(lines.iter().map(|line| Line::of(line.at, &line.text)).collect()))?;
-                sleep(FRAME).await;
+            let shown = |lines: &[StoredLine]| Ok(lines.iter().map(|line| Line::of(line.at, &line.text)).collect());
+            if std::mem::take(&mut first) || lines.len() > BACKLOG_LINES {
+                feed.send(shown(&lines))?;
             } else {
-                changes.next().await;
+                lines.chunks(LINES_PER_MESSAGE).try_for_each(|lines| feed.send(shown(lines)))?;
             }
+            if lines.is_empty() { changes.next().await } else { sleep(FRAME).await }
         }
     };
     feeds.open(feed, work).await;

@@ -18,6 +18,9 @@ const DEFINED_BY_A_WAIT: [&str; 3] = ["port_silent", "handshake_stalled", "other
 /// How a fault is met. Many unlike faults behind one bastion or proxy are the hardest to tell apart.
 const SETTINGS: [&str; 2] = ["many to an apply", "each in its own apply"];
 
+/// Stands for a finding that was not made, which misses every target.
+const NEVER: Duration = Duration::from_hours(1);
+
 fn milestone(report: &Report, address: &str, kind: &str) -> Timestamp {
     let timeline = report.resource(address)["timeline"].as_array().expect("a timeline");
     instant(&timeline.iter().find(|milestone| milestone["kind"] == kind).expect("the milestone")["at"])
@@ -41,22 +44,25 @@ pub fn time_group(lab: &Lab, number: usize) {
     for scenario in group.scenarios.iter().filter(|scenario| scenario.cause.is_some()) {
         let (address, code) = (scenario.address(), scenario.code.to_string());
         let plain = between(milestone(&report, &address, "created"), instant(&report["ended_at"]));
-        let times = [time_to(&report, &address, &code), time_alone(project, &address, &code), plain];
+        let times = [time_to(&report, &address, &code), time_alone(project, &address, &code).unwrap_or(NEVER), plain];
         println!("{code} {} {address}", times.map(|it| it.as_millis().to_string()).join(" "));
     }
 }
 
-fn time_alone(project: &Project, address: &str, code: &str) -> Duration {
+/// Nothing if the apply ends without the finding.
+fn time_alone(project: &Project, address: &str, code: &str) -> Option<Duration> {
     let _ = std::fs::remove_file(project.dir.join("terraform.tfstate"));
     let mut apply = project.applywatch(APPLY_ALL).arg(format!("-target={address}")).start();
     let report = project.await_report("the finding", |report| {
-        report.addresses() == [address] && report.reached(address, "created") && report.finding(address, code).is_some()
+        report.addresses() == [address]
+            && report.reached(address, "created")
+            && (report.finding(address, code).is_some() || report["ended_at"].is_string())
     });
     if apply.is_running() {
         apply.signal(Signal::SIGINT);
     }
     apply.wait();
-    time_to(&report, address, code)
+    report.finding(address, code).map(|_| time_to(&report, address, code))
 }
 
 /// One fault scenario.
@@ -95,7 +101,8 @@ pub fn rows(lab: &Lab, table: &mut Table) {
     );
     times.sort_by(|a, b| a.code.cmp(&b.code));
     for alike in times.chunk_by(|a, b| a.code == b.code) {
-        let each = |setting: usize| alike.iter().map(|it| ms(it.to_finding[setting])).collect::<Vec<_>>().join(", ");
+        let shown = |time| if time == NEVER { "never".to_owned() } else { ms(time) };
+        let each = |setting: usize| alike.iter().map(|it| shown(it.to_finding[setting])).collect::<Vec<_>>().join(", ");
         let alone = format!("{}: {}", SETTINGS[1], each(1));
         table.row(format!("`{}`, in each scenario", alike[0].code), each(0), alone, "", true);
     }

@@ -71,7 +71,7 @@ impl<'a> LongRun<'a> {
         for resource in self.resources {
             if phase == 0 {
                 for text in banner(resource) {
-                    self.print(Kind::Output { address: resource.address.clone(), text });
+                    self.print(Kind::Output { address: resource.address.as_str().into(), text });
                 }
                 self.step(Input::Log(self.now, Line::Dialling(endpoint_of(resource.host))));
             } else if phase == DIAL {

@@ -141,7 +141,7 @@ impl State {
                 return self.screen.error(headed(&diagnostic(&self.early_errors.without_repetition(it)), Color::Red));
             }
             Kind::Output { address, text } => {
-                let provisioner = run.resources.get(address).and_then(|it| it.provisioners.last());
+                let provisioner = run.resources.get(&**address).and_then(|it| it.provisioners.last());
                 let connects = provisioner.is_some_and(applywatch_model::Provisioner::connects);
                 if let Folded::Replaced(lines) = self.banners.read(address, text, connects) {
                     for line in lines {

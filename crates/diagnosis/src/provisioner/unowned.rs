@@ -99,7 +99,7 @@ fn diagnose(run: &Run, error: &Diagnostic) -> Vec<Draft> {
                 Some(BannerLine::Value(arg, value)) => connection.learn(arg, value, Origin::Stream),
                 _ => {}
             }
-            kinds.push(Kind::Output { address: address(), text: line.to_owned() });
+            kinds.push(Kind::Output { address: address().into(), text: line.to_owned() });
         }
     } else if let Some(Line::Dialling(target) | Line::Forwarding { target, .. }) = core_log::parse(&error.detail) {
         connection.learn(Arg::Host, &target.host, Origin::CoreLog);

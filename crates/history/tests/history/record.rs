@@ -12,7 +12,7 @@ use crate::scenario::{NOON, Script, WEB, found, fresh, noisy, ordinary, replayed
 fn any_event() -> impl Strategy<Value = Event> {
     ("[ab]", "(?s).{0,12}", 0..3, NOON..NOON + 9000).prop_map(|(address, text, which, at)| {
         let kind = match which {
-            0 => Kind::Output { address, text },
+            0 => Kind::Output { address: address.into(), text },
             1 => Kind::Log { text },
             _ => Kind::Notice { text },
         };

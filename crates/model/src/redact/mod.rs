@@ -70,7 +70,7 @@ impl Redactor {
         match kind {
             Kind::Output { address, text } => {
                 if text.starts_with("(output suppressed due to ") {
-                    self.suppressed.insert(address.clone());
+                    self.suppressed.insert(address.to_string());
                 }
                 self.line(address, text);
             }

@@ -155,7 +155,7 @@ impl<'a> Watched<'a> {
     /// A `file` provisioner prints nothing.
     fn print_output(&mut self, resource: usize, text: String) {
         if self.steps[resource].0 != Step::File {
-            self.print(Kind::Output { address: self.world.schedule.resources[resource].address.clone(), text });
+            self.print(Kind::Output { address: self.world.schedule.resources[resource].address.as_str().into(), text });
         }
     }
 

@@ -9,8 +9,8 @@ pub fn implied_by(error: &Diagnostic, address: &str) -> Vec<Kind> {
     // People cut the command out, and leave its output.
     let unmarked = if kind == "local-exec" && !error.detail.starts_with("Error running") { &*error.detail } else { "" };
     let quoted = error.detail.split_once(". Output:").map_or(unmarked, |(_, output)| output);
+    let printed = quoted.trim().lines().map(|text| Kind::Output { address: address.into(), text: text.to_owned() });
     let address = || address.to_owned();
-    let printed = quoted.trim().lines().map(|text| Kind::Output { address: address(), text: text.to_owned() });
     let started = [Kind::Phase(Phase::Applying), Kind::ProvisionerStarted { address: address(), provisioner }];
     let failed = [
         Kind::ProvisionerFinished { address: address(), ok: false },

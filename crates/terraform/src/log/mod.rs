@@ -26,6 +26,7 @@ mod stream;
 mod time;
 
 use applywatch_model::{Event, Kind, Millis};
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -126,11 +127,12 @@ impl Reader {
 /// message belongs to the same run, and need not be routed.
 fn read_in_turn(router: &mut StreamRouter, lines: &[Raw], out: &mut Vec<Entry>) {
     let is_output = |kind: &Kind| matches!(kind, Kind::Output { .. });
-    let mut printing_run = None;
+    let (mut printing_run, mut addresses) = (None, HashMap::default());
     for raw in lines {
         let json = raw.text.filter(|text| text.starts_with('{')).map(|text| text.trim_end_matches('\r'));
         if let Some((run, json)) = printing_run.zip(json)
-            && let Some((at, address, text)) = stream::provisioner_output(json)
+            && let Some((at, resource, text)) = stream::provisioner_output(json)
+            && let Some(address) = addresses.entry(resource).or_insert_with(|| stream::address_of(resource)).clone()
             // The router has to see that a wait for a host has ended.
             && text != "Connected!"
         {

@@ -1,7 +1,7 @@
 //! One message of the `-json` stream.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use applywatch_model::{Action, Kind, Millis, Summary};
 use jiff::Timestamp;
@@ -76,19 +76,23 @@ fn from<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
 }
 
 /// Provisioner output is nearly all of a long stream, and most of each such line repeats the address. Picking out
-/// the time, address and text is several times as fast as parsing it. A key with its bare quotes cannot occur inside a
-/// string.
+/// the time, resource and text is several times as fast as parsing it. A key with its bare quotes cannot occur inside a
+/// string. The resource is left as it is written, for [`address_of`].
 #[inline]
-pub fn provisioner_output(line: &str) -> Option<(Millis, String, String)> {
+pub fn provisioner_output(line: &str) -> Option<(Millis, &str, String)> {
     let [time, address, output] = &*KEYS;
-    let (time, rest) = string_after(time, line.strip_suffix(OUTPUT_ENDING)?)?;
-    let (address, rest) = string_after(address, rest)?;
-    Some((instant(&time)?, address.into_owned(), string_after(output, rest)?.0.into_owned()))
+    let (time, rest) = leading_string(split_at(time, line.strip_suffix(OUTPUT_ENDING)?)?.1)?;
+    let (resource, rest) = split_at(output, split_at(address, rest)?.1)?;
+    Some((instant(&time)?, resource, leading_string(rest)?.0.into_owned()))
+}
+
+pub fn address_of(resource: &str) -> Option<Arc<str>> {
+    Some(leading_string(resource)?.0.into())
 }
 
 /// The time of a `Still creating...`, of which a slow apply mostly consists.
 fn heartbeat(line: &str) -> Option<Millis> {
-    instant(&string_after(&KEYS[0], line.strip_suffix(HEARTBEAT_ENDING)?)?.0)
+    instant(&leading_string(split_at(&KEYS[0], line.strip_suffix(HEARTBEAT_ENDING)?)?.1)?.0)
 }
 
 /// Whether the line is read without being parsed.
@@ -96,9 +100,11 @@ pub fn is_picked_out(line: &str) -> bool {
     line.ends_with(OUTPUT_ENDING) || line.ends_with(HEARTBEAT_ENDING)
 }
 
+/// What comes before a key, and after it.
 #[inline]
-fn string_after<'a>(key: &Finder, json: &'a str) -> Option<(Cow<'a, str>, &'a str)> {
-    leading_string(&json[key.find(json.as_bytes())? + key.needle().len()..])
+fn split_at<'a>(key: &Finder, json: &'a str) -> Option<(&'a str, &'a str)> {
+    let start = key.find(json.as_bytes())?;
+    Some((&json[..start], &json[start + key.needle().len()..]))
 }
 
 /// The JSON string that `json` begins with, and what follows it. Unlike `serde_json`, it copies the text once at most.
@@ -161,7 +167,9 @@ fn usual_instant(text: &[u8]) -> Option<Millis> {
 }
 
 pub fn parse(line: &str) -> Parsed {
-    if let Some((at, address, text)) = provisioner_output(line) {
+    if let Some((at, resource, text)) = provisioner_output(line)
+        && let Some(address) = address_of(resource)
+    {
         Parsed::Message(Message { at: Some(at), kind: Some(Kind::Output { address, text }) })
     } else if let Some(at) = heartbeat(line) {
         Parsed::Message(Message { at: Some(at), kind: None })
@@ -215,7 +223,7 @@ pub fn announcement(text: &str) -> Option<Kind> {
 fn hook(name: &str, hook: Hook) -> Option<Kind> {
     let address = hook.resource.or_else(|| from(hook.action))?.addr.into_owned();
     Some(match name {
-        "provision_progress" | "action_progress" => Kind::Output { address, text: hook.output? },
+        "provision_progress" | "action_progress" => Kind::Output { address: address.into(), text: hook.output? },
         "provision_start" => Kind::ProvisionerStarted { address, provisioner: (*hook.provisioner?.0).into() },
         "provision_complete" => Kind::ProvisionerFinished { address, ok: true },
         "provision_errored" => Kind::ProvisionerFinished { address, ok: false },

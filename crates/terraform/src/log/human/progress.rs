@@ -131,7 +131,7 @@ impl RunningResources {
                 if !self.running.contains_key(&address)
                     && self.ended.get(&address).is_some_and(|&gave_up| gave_up || !is_opening(&text)) =>
             {
-                return events.push(Event { at: time.now, kind: Kind::Output { address, text } });
+                return events.push(Event { at: time.now, kind: Kind::Output { address: address.into(), text } });
             }
             _ => (Action::Create, 0),
         };
@@ -168,7 +168,7 @@ impl RunningResources {
                     running.start_provisioner(&address, provisioner.as_str(), at, events);
                 }
                 running.provisioner.iter_mut().for_each(|it| it.print(&text));
-                events.push(Event { at, kind: Kind::Output { address, text } });
+                events.push(Event { at, kind: Kind::Output { address: address.into(), text } });
             }
             // Before 0.8, a resource is called complete, with no time, although its provisioner has failed.
             ResourceUpdate::Done { elapsed: 0, ok: true, id: None, .. }
