@@ -82,17 +82,17 @@ impl Scenario<'_> {
             (self.text(&format!("aws_instance.web[{number}]")), self.text(&format!("203.0.113.{number}")));
         let finding = |finding: Finding| Kind::Finding {
             address: Some(address.clone()),
-            finding: Box::new(finding.hop(Hop::Target)),
+            finding: Box::new(Finding { hop: Some(Hop::Target), ..finding }),
         };
-        let cause = Finding::new(
+        let mut cause = Finding::new(
             Code::FirewallBlocks,
             Verdict::Certain,
             self.text(CAUSE),
             self.text("Admit port 22 from this machine."),
-        )
-        .evidence(self.text("It is the only group attached, and its rules admit tcp/80 and tcp/443."))
-        .paste(self.text("ingress {\n  from_port = 22\n  to_port   = 22\n}"))
-        .source(Some(source(31, &self.text("resource \"aws_security_group\" \"web\" {"))));
+        );
+        cause.evidence.push(self.text("It is the only group attached, and its rules admit tcp/80 and tcp/443."));
+        cause.fix.snippet = Some(self.text("ingress {\n  from_port = 22\n  to_port   = 22\n}"));
+        cause.source = Some(source(31, &self.text("resource \"aws_security_group\" \"web\" {")));
         let symptom =
             Finding::new(Code::PortSilent, Verdict::Transient, format!("{host}:22 does not answer."), "Wait.");
         let error = Diagnostic {

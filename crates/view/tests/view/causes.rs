@@ -18,7 +18,10 @@ fn run_with(findings: impl IntoIterator<Item = (Option<String>, Finding)>) -> Ru
 fn failed(printed: [&str; 2]) -> Run {
     run_with(["web", "db"].into_iter().zip(printed).map(|(key, lines)| {
         let finding = Finding::new(Code::ScriptFailed, Verdict::Certain, "It ended with status 1.", "");
-        (Some(format!("a.host[\"{key}\"]")), lines.lines().fold(finding, Finding::evidence))
+        (
+            Some(format!("a.host[\"{key}\"]")),
+            Finding { evidence: lines.lines().map(str::to_owned).collect(), ..finding },
+        )
     }))
 }
 
